@@ -1,0 +1,10 @@
+from agents import set_trace_processors
+from hypothesis import HealthCheck, settings
+
+# No trace leaves the process.
+set_trace_processors([])
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")

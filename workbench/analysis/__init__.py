@@ -1,0 +1,1 @@
+"""Replay candidates over a capture, and answer questions about what they did."""

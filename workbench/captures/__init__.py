@@ -1,0 +1,1 @@
+"""Read recordings: one reader per family of formats."""

@@ -1,0 +1,10 @@
+"""A record that could not be read."""
+
+from typing import NamedTuple
+
+
+class Problem(NamedTuple):
+    source: str
+    line: int | None
+    problem: str
+    """The cause and the remedy, without any captured text."""

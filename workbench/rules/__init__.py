@@ -1,0 +1,1 @@
+"""Unwrap, diagnose and redact one tool result: pure functions."""

@@ -1,0 +1,1 @@
+"""Charts, tables, widgets and reports. They are given masked text only."""
