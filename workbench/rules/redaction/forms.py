@@ -1,0 +1,112 @@
+"""Secrets that a fixed form gives away: URLs, command lines, private keys."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+
+from workbench.rules.redaction.spans import Span
+from workbench.rules.redaction.syntax import QUOTE, members, read
+from workbench.rules.redaction.values import Proof, proves
+
+Form = Callable[[str], Iterator[Span]]
+
+
+def _form(pattern: str, kind: str = "password", proof: Proof = Proof.ANY) -> Form:
+    """A finder of the pattern's group, or if it has none of the value that follows it."""
+    compiled = re.compile(pattern)
+
+    def find(text: str) -> Iterator[Span]:
+        for match in compiled.finditer(text):
+            start, end = match.span(1) if compiled.groups else read(text, match.end(), match.end() + 512)[:2]
+            if proves(text[start:end], kind, proof):
+                yield Span(start, end, kind)
+
+    return find
+
+
+def from_base64(encoded: str) -> str:
+    """The text that standard or URL-safe Base64 stands for, or "" if it is not text."""
+    letters = re.sub(r"[^A-Za-z0-9+/]", "", encoded.replace("-", "+").replace("_", "/"))
+    text = base64.b64decode(letters[: len(letters) - (len(letters) % 4 == 1)] + "==").decode(errors="replace")
+    return "" if re.search(r"[\x00-\x08\ufffd]", text[:-3]) else text
+
+
+def _basic(text: str) -> Iterator[Span]:
+    for match in re.finditer(r"(?i:basic) ([A-Za-z0-9+/]{8,}=*)", text):
+        if re.fullmatch(r"[\w.@+\\-]*:[ -~]*|[\w.@+\\-]+:.+", from_base64(match[1])):
+            yield Span(*match.span(1), "authorization")
+
+
+_ARMOUR = re.compile(r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}(?:PRIVATE KEY|Static key V1)(?: BLOCK)? ?-{4,5}")
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{20}")
+_KEY_BODY = re.compile(
+    r"""(?:[\s\\"',+]{0,40}(?:[A-Za-z0-9+/=]{20,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n"]*))*+"""
+    r"""(?:\r?\n[A-Za-z0-9+/=]++(?![ :]\w))?"""
+)
+
+
+def _private_keys(text: str) -> Iterator[Span]:
+    """Whole keys, and those that have lost their beginning or their end."""
+    marks = list(_ARMOUR.finditer(text))
+    for before, mark, after in zip([None, *marks], marks, [*marks[1:], None], strict=False):
+        start, end = mark.span()
+        if mark[1] == "END":
+            # Read backwards, the short last line comes first.
+            lines = re.match(r"\s*[\w+/=]*(?:\s+[\w+/=]{20,})*", text[before.end() if before else 0 : start][::-1])
+            start -= lines.end() if lines else 0
+        elif after and after[1] == "END" and not re.search(r'": ?["\d]', text[end : after.start()]):
+            end = after.end()
+        elif body := _KEY_BODY.match(text, end):
+            end = body.end()
+        if _KEY_LINE.search(text, start, end):
+            yield Span(start, end, "private_key")
+
+
+def _kubernetes(text: str) -> Iterator[Span]:
+    """Every entry of a Secret's data, whatever it is called."""
+    for document in re.finditer(r"(?:[^\n]++|\n(?!---))+", text):
+        if not re.search(rf"\bkind{QUOTE}?: ?{QUOTE}?Secret\b", document[0]):
+            continue
+        done = 0
+        for data in _DATA.finditer(text, *document.span()):
+            if data.start() < done:
+                continue
+            entries = _ENTRY.finditer(text, *data.span(2)) if data[2] else ()
+            values = [read(text, entry.end(), data.end()) for entry in entries]
+            for start, end, _, after in values or [value for _, value in members(text, data.end())]:
+                done = after
+                if proves(text[start:end], "password", Proof.ANY):
+                    yield Span(start, end, "token")
+
+
+_DATA = re.compile(rf"\b(?:stringD|d)ata{QUOTE}?: ?(?:(?=\{{)|(?=\r?\n( +))((?:\r?\n\1[^\n]*)+))")
+_ENTRY = re.compile(r"\n +[\w.-]+: ")
+_USER = r"""[^\s:/?#"'<>\[\]]{0,128}"""
+_REST = r"\b[^\n|;]{0,300}? "
+
+# Each form is tried only on a text that holds one of its cues.
+FORMS: dict[tuple[str, ...], list[Form]] = {
+    ("://",): [
+        _form(rf"""://{_USER}:(?!\d{{1,5}}[/?#,;'\\)])([^\s"/]{{1,512}}|[^\s"@]{{1,128}})@[\w\[]"""),
+        _form(r"://([\w.~-]{20,512})(?::|:x-oauth-basic)?@\w", "token", Proof.RANDOM),
+    ],
+    ("@tcp(", "@unix("): [_form(r""":(?<=\w:)([^\s":]{1,128})@(?:tcp|unix)\(""")],
+    (":thin:", "sqlplus"): [_form(r"""(?::thin:|sqlplus (?:-\w+ )?)\w{1,64}/([^\s"]{1,128})@""")],
+    (" -u", "-user", " -p", " -a", " -w"): [
+        _form(
+            rf"""\b(?:curl|wget|http)\b(?:[^\n]|\\\n){{0,600}}? (?:-[uU] ?|--(?:proxy-)?user[ =]){QUOTE}?[\w.@$-]*:"""
+        ),
+        _form(rf"\b(?:mysql\w*|mariadb|7z){_REST}-p(?=\S)"),
+        _form(rf"\b(?:(?:sshpass|login|mongo\w*){_REST}-p|redis-cli{_REST}-a|(?:sqlcmd|bcp|mosquitto_\w+){_REST}-P) ?"),
+        _form(rf"\bldap[a-z]+{_REST}-w "),
+    ],
+    ("identified ",): [_form(rf"(?i:identified (?:with \w+ )?by )(?={QUOTE})")],
+    ("auth(", "auth=(", "auth = (", "login(", "credential("): [
+        _form(rf"(?i:auth(?: ?= ?)?|login|credential)\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE})")
+    ],
+    ("basic ",): [_basic],
+    ("key---", "key block-", "key ---", "key v1-"): [_private_keys],
+    ("private-lines",): [_form(r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]++\r?\n)+)", "private_key", Proof.NONE)],
+    ("kty",): [_form(rf"""["'＂](?:[dpqk]|d[pq]|qi){QUOTE}: ?(?={QUOTE})""", "private_key", Proof.RANDOM)],
+    ("kind: s", 'kind":', "kind':", 'kind\\"'): [_kubernetes],
+}
