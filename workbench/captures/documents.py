@@ -1,0 +1,213 @@
+"""Find results, messages and spans in a source's records, wherever they sit."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from workbench.captures.fields import Record, Row, first, mapping, text
+from workbench.captures.flat import FlatRecords, Layout, names
+from workbench.captures.histories import Histories
+from workbench.captures.json_text import MAX_DEPTH, TOO_DEEP, parsed
+from workbench.captures.messages import find_message, read_message
+from workbench.captures.problem import Problem
+from workbench.captures.run_state import read_run_state
+from workbench.captures.spans import SPAN_KEYS, read_span, span_messages
+from workbench.captures.traces import Traces
+from workbench.captures.transcript import Transcript
+from workbench.live import logs
+from workbench.rules.result import Result
+
+_CONVERSATION = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId", "group_id")
+# Benchmarks repeat a task, and two tries may come out the same to the letter.
+_TRIAL = ("task_id", "instance_id", "sample_id", "trial", "epoch")
+_TIME = ("timestamp", "created_at", "createdAt")
+_AGENT = ("agent", "agent_name", "author")
+_CONTEXT = frozenset({*_CONVERSATION, *_TRIAL, *_TIME, *_AGENT, "agentId", "uuid"})
+_HOLDS_MESSAGES = re.compile(r'\s*[\[{].*?"(role|call_id|tool_call_id)"', re.DOTALL)
+
+
+class _Context(NamedTuple):
+    """What the records around a value say about it."""
+
+    conversation: str | None = None
+    trial: str = ""
+    time: Any = None
+
+
+_Transcripts = dict[object, Transcript]
+
+
+class Reader:
+    """Reads one source. Results are complete only when `read` has ended, as a later row may settle a date."""
+
+    def __init__(self, source: str, columns: Mapping[str, str]) -> None:
+        self.source = source
+        self.flat = FlatRecords(source, columns)
+        self._histories = Histories(source)
+        self._traces = Traces(source)
+        self._line = 0
+        self._seen: Counter[str] = Counter()
+        self._uuids: set[str] = set()
+        self._found: list[Result] = []
+        self._nested: list[tuple[dict[Any, Any], Layout, _Context]] = []
+        self._last_run_only = False
+
+    def read(self, rows: Iterable[Row]) -> Iterator[Record]:
+        source, flat, layouts = self.source, self.flat.result, self.flat.layouts
+        loose: _Transcripts = {}
+        unknown: list[int] = []
+        keys: list[str] = []
+        tabular = False
+        for row in rows:
+            if type(row) is Problem:
+                yield row
+                continue
+            line, value = row  # type: ignore[misc]
+            if type(value) is not dict:
+                value = mapping(value) or value
+            if type(value) is dict:
+                if "workbench" in value:
+                    yield self._own(value, line)
+                    continue
+                if (layout := layouts.get(shape := tuple(value)) or self.flat.layout(shape)) and layout.certain:
+                    tabular = True
+                    yield flat(value, layout.columns, line, source)
+                    continue
+            known = self._seen.total()
+            yield from self._search(value, line, loose)
+            if self._seen.total() == known:
+                unknown.append(line)
+                keys = keys or names(mapping(value))
+        self._close(loose)
+        yield from self._found
+        yield from self._span_results()
+        yield from self._histories.finish()
+        if tabular or self._seen.keys() == {"records"}:
+            cause = "The record has no tool or no output. Add them, name their columns with columns=, or remove it."
+            yield from (Problem(source, line, cause) for line in unknown)
+        elif unknown and not self._seen:
+            having = f", with the keys {', '.join(keys[:20])}," if keys else ""
+            cause = f"{len(unknown)} records{having} hold no tool and output. Name those columns with columns=."
+            yield Problem(source, unknown[0], cause)
+        yield from self.flat.finish()
+
+    def found(self) -> str:
+        """What the source held, for the message about one without results."""
+        return " and ".join(f"{count} {kind}" for kind, count in self._seen.items()) or "no records"
+
+    def _own(self, row: dict[str, Any], line: int) -> Record:
+        try:
+            result = logs.read_result(row)
+        except ValueError as error:
+            return Problem(self.source, line, str(error))
+        result.source, result.line, result.conversation = self.source, line, result.conversation or self.source
+        return result
+
+    def _search(self, value: Any, line: int, loose: _Transcripts) -> list[Record]:
+        self._line = line
+        before = self._seen["spans"]
+        try:
+            self._visit(value, _Context(), loose, 0)
+            records: list[Record] = []
+        except RecursionError:
+            records = [Problem(self.source, line, TOO_DEEP)]
+            self._seen["deep records"] += 1
+        if self._nested and not self._found and self._seen["spans"] == before:
+            # Beside messages or spans, such a list is a summary of the same calls.
+            self._seen["records"] += len(self._nested)
+            for row, layout, context in self._nested:
+                records.append(self.flat.result(row, layout.columns, line, context.conversation or self.source))
+        records += self._found
+        self._found, self._nested = [], []
+        return records
+
+    def _visit(self, value: Any, context: _Context, siblings: _Transcripts, depth: int) -> None:
+        """Read a value. Messages join the transcripts of their `siblings`, the other elements of their list."""
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        if isinstance(value, list | tuple):
+            transcripts: _Transcripts = {}
+            for element in value:
+                if not isinstance(element, str | int | float):
+                    self._visit(element, context, transcripts, depth + 1)
+            self._close(transcripts)
+            return
+        record = mapping(value)
+        described = not _CONTEXT.isdisjoint(record)
+        if described:
+            context = self._describe(record, context)
+        if not SPAN_KEYS.isdisjoint(record) and (span := read_span(record, self._line)):
+            self._seen["spans"] += 1
+            span.session = span.session or context.conversation
+            self._traces.add(span)
+        elif found := find_message(record):
+            self._seen["messages"] += 1
+            self._add_message(record if described else {}, *found, context, siblings)
+        elif "$schemaVersion" in record and not record.keys().isdisjoint(("generated_items", "generatedItems")):
+            self._seen["run states"] += 1
+            read_run_state(record, self._transcript(context, transcripts := {}, None))
+            self._close(transcripts)
+        else:
+            if layout := self.flat.layout(tuple(record)):
+                if not depth or isinstance(record[layout.columns[0]], str):
+                    self._nested.append((record, layout, context))
+                if layout.certain:
+                    return
+            nested = len(self._nested)
+            for inner in record.values():
+                if isinstance(inner, str):
+                    inner = parsed(inner) if _HOLDS_MESSAGES.match(inner) else None
+                if isinstance(inner, dict | list | tuple):
+                    self._visit(inner, context, transcripts := {}, depth + 1)
+                    self._close(transcripts)
+            if layout:
+                del self._nested[nested:]
+
+    def _describe(self, record: dict[str, Any], outer: _Context) -> _Context:
+        conversation = text(first(record, _CONVERSATION))
+        if conversation and (trace := text(record.get("id"))) and ("group_id" in record or "timestamp" in record):
+            # The SDK and Langfuse name a trace's conversation in a record of its own.
+            self._traces.sessions[trace] = conversation
+        trial = "".join(f"{text(record[key])}/" for key in _TRIAL if key in record)
+        return _Context(conversation or outer.conversation, outer.trial + trial, first(record, _TIME, outer.time))
+
+    def _add_message(
+        self, record: dict[str, Any], role: str, message: dict[str, Any], context: _Context, siblings: _Transcripts
+    ) -> None:
+        # Claude Code interleaves its sub-agents' lines, and writes earlier lines again when it resumes.
+        if record and "parentUuid" in record and (uuid := text(record.get("uuid"))):
+            if uuid in self._uuids:
+                return
+            self._uuids.add(uuid)
+        transcript = self._transcript(context, siblings, text(record.get("agentId")) if record else None)
+        if record and role != "user":
+            agent = first(record, _AGENT)
+            transcript.agent = (
+                text(mapping(agent).get("name") if isinstance(agent, dict) else agent) or transcript.agent
+            )
+        read_message(role, message, transcript)
+
+    def _transcript(self, context: _Context, siblings: _Transcripts, agent: str | None) -> Transcript:
+        key = context.conversation, context.trial, agent
+        if (transcript := siblings.get(key)) is None:
+            transcript = siblings[key] = Transcript(context.conversation, context.trial)
+        transcript.line, transcript.time = self._line, context.time
+        return transcript
+
+    def _close(self, transcripts: _Transcripts) -> None:
+        for transcript in transcripts.values():
+            if self._last_run_only:
+                transcript.steps = [step for step in transcript.steps if step[1].run == transcript.run]
+            self._found += self._histories.add(transcript)
+
+    def _span_results(self) -> Iterator[Record]:
+        """The tool spans' results or, where only the model's client was instrumented, those in its requests."""
+        self._found = []
+        # What precedes a request's last user message belongs to earlier traces, which may be in other files.
+        self._last_run_only = True
+        for span in sorted(self._traces.requests, key=lambda span: span.start or 0):
+            self._line = span.line
+            context = _Context(self._traces.sessions.get(span.trace) or span.session, "", span.start)
+            self._visit([span_messages(span.attributes or {}, sent=True)], context, {}, 0)
+        yield from self._found or self._traces.finish()
