@@ -1,7 +1,10 @@
 """One tool result, as every reader, rule and table sees it."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
+
+import jiter
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -10,7 +13,7 @@ class Result:
 
     tool: str
     output: Any
-    """Any Python object. Text that is a Python repr is rebuilt when a capture is made, unless `exact`."""
+    """Any Python object. A capture rebuilds it from a repr, unless `exact`, and may pack it: read it with `value`."""
     arguments: Any = None
     """JSON text or a mapping. None when the recording does not have them."""
     conversation: str = ""
@@ -35,3 +38,37 @@ class Result:
     """`output` is known to be the very value that the callback got."""
     rebuilt: bool = False
     """`output` was reconstructed from another form of it."""
+    timed_out: bool = False
+    """It failed in a way that leaves open whether the side effect happened."""
+
+    # The rest is filled in by `diagnose.examine`, and by the capture that holds the result.
+    shape: str = ""
+    text: str = ""
+    """The whole output as text: itself, or the JSON of an object."""
+    body: str = ""
+    """What is inside any wrappers: JSON text, unless `prose`."""
+    prose: bool = False
+    fault: str | None = None
+    """`tool_failed`, `invalid_json`, or `duplicate` for a call that a gate stopped."""
+    evidence: str = ""
+    key: str = ""
+    """The same for every repeat of this call."""
+    number: int = 0
+    repeats: "Result | None" = None
+    """The earlier sound result that this one duplicates."""
+    packed: bool = False
+    """`output` was plain JSON data and is kept only as `text`, which takes a fraction of the memory."""
+
+    def value(self) -> Any:
+        """The output as a callback gets it: a copy that it may change freely."""
+        if self.packed:
+            return jiter.from_json(self.text.encode())
+        try:
+            return copy.deepcopy(self.output)
+        except (TypeError, copy.Error):  # It holds a lock, a socket or the like.
+            return self.output
+
+    @property
+    def name(self) -> str:
+        """The call id, or a stand-in where the recording has none."""
+        return self.call_id or f"call_{self.number}"

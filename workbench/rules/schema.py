@@ -1,0 +1,66 @@
+"""Whether a result fits an `output_type`."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+import jiter
+import pydantic_core
+from pydantic import TypeAdapter, ValidationError
+
+_LONG_NUMBER = re.compile(r"\d[\d.]{15}|\d[eE][-+]?\d{3}")
+
+
+class Mismatch(Exception):
+    """The message is the evidence: a path and the kind of error, never the value."""
+
+
+def declared(output_type: Any) -> Any:
+    """The type that results must fit, from anything that `Agent.output_type` takes. None for plain text."""
+    if hasattr(output_type, "is_plain_text"):
+        return None if output_type.is_plain_text() else getattr(output_type, "output_type", output_type)
+    return None if output_type is str else output_type
+
+
+@lru_cache(maxsize=256)
+def _adapter(output_type: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(output_type)
+
+
+def fit(body: str, output_type: Any) -> Any:
+    """A validated instance of `output_type` from JSON text. Raises `Mismatch`."""
+    if hasattr(output_type, "is_plain_text"):  # The user's own AgentOutputSchemaBase.
+        try:
+            return output_type.validate_json(body)
+        except Exception as error:
+            evidence = f"$ is refused by the output schema ({type(error).__name__})"
+        raise Mismatch(evidence)
+    adapter = _adapter(output_type)
+    try:
+        instance = adapter.validate_json(body)
+        if not _LONG_NUMBER.search(body):
+            return instance
+        exact = jiter.from_json(body.encode(), float_mode="decimal")
+        if _rounded(exact, adapter.dump_python(instance, by_alias=True)):
+            # Pydantic reads a JSON number through a float, but a quoted one in full.
+            instance = adapter.validate_json(pydantic_core.to_json(exact))
+        if not _rounded(exact, adapter.dump_python(instance, by_alias=True)):
+            return instance
+        evidence = "$ has a number that the output type would round"
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
+        evidence = f"${path} does not fit the output type ({first['type']})"
+    # Raised out here so that the ValidationError, which quotes its input, is not chained to it.
+    raise Mismatch(evidence)
+
+
+def _rounded(exact: Any, kept: Any) -> bool:
+    if isinstance(exact, dict) and isinstance(kept, dict):
+        return any(_rounded(value, kept.get(key)) for key, value in exact.items())
+    if isinstance(exact, list) and isinstance(kept, list | tuple):
+        return any(map(_rounded, exact, kept))
+    if type(exact) in (int, Decimal) and isinstance(kept, int | float | Decimal):
+        return bool(Decimal(repr(kept) if type(kept) is float else kept) != exact)
+    return False
