@@ -1,0 +1,23 @@
+"""The samples and notebooks that come with the package."""
+
+from pathlib import Path
+
+from workbench.captures.capture import Capture
+from workbench.captures.load import load
+
+SAMPLES = ("billing", "week")
+
+
+def bundled(folder: str) -> Path:
+    """Where `notebooks` or `sample_results` is: inside an installed package, or beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def sample(name: str = "billing") -> Capture:
+    """A synthetic capture: `billing`, a dozen results to read in a minute, or `week`, a few thousand."""
+    if name not in SAMPLES:
+        raise ValueError(f"There is no sample {name!r}. The samples are {' and '.join(map(repr, SAMPLES))}.")
+    capture = load(bundled("sample_results") / f"{name}.jsonl")
+    capture.path = Path(f"{name}-sample")  # Labels then go to the working folder, not into the installed package.
+    return capture

@@ -1,0 +1,64 @@
+"""Write a capture in our own format."""
+
+import dataclasses
+import gzip
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench import atomic
+from workbench.live.logs import result_line
+from workbench.rules import tagged
+from workbench.rules.diagnose import digest
+from workbench.rules.jsontext import to_json
+from workbench.rules.redaction import Secrets
+from workbench.rules.result import Result
+
+if TYPE_CHECKING:
+    from workbench.captures.capture import Capture
+
+
+def save(capture: "Capture", path: Path, masked: bool, secrets: Secrets) -> Path:
+    if masked and capture.path and path.exists() and path.samefile(capture.path):
+        raise ValueError(f"Saving to {path.name} would replace the recording with a masked copy: choose another name.")
+    pairs = masked_results(capture, secrets) if masked else ((result, result.value()) for result in capture.items)
+    lines = (result_line(result, output) for result, output in pairs)
+    atomic.replace(path, [gzip.compress(b"".join(lines))] if path.suffix == ".gz" else lines)
+    return path
+
+
+def masked_results(capture: "Capture", secrets: Secrets) -> Iterator[tuple[Result, Any]]:
+    """Each result with its output, as their tables show them but in their own types."""
+    shown = capture.shown(secrets)
+    names = shown.results[["conversation", "run", "call_id", "agent", "tool", "label"]].astype(object)
+    variants: dict[str, dict[str, None]] = {}
+    for row, values in enumerate(names.where(names.notna(), None).itertuples(index=False)):
+        result = dataclasses.replace(capture.items[row], **dict(zip(names.columns, values, strict=True)))
+        if result.run and capture.items[row].run is None and result.turn is not None:
+            result.run = None
+        if isinstance(result.turn, str):
+            result.turn = str(shown.places.turn[row])
+        if result.arguments is not None:
+            # Calls that differed only in a secret must not come back as duplicates.
+            keys = variants.setdefault(digest(f"{result.tool}\0{shown.arguments[row]}"), {})
+            keys[result.key] = None
+            variant = list(keys).index(result.key)
+            result.arguments = shown.arguments[row].replace("[REDACTED]", f"[REDACTED {variant + 1}]", bool(variant))
+        output = result.value()
+        if isinstance(output, str | bytes):
+            if shown.outputs[row] != result.text:
+                output = shown.outputs[row] if isinstance(output, str) else shown.outputs[row].encode()
+        elif not result.packed or shown.outputs[row] != result.text:
+            # The tagged form holds every field, also those that an object's JSON leaves out.
+            text = to_json(tagged.encode(output))
+            if (safe := shown.mask([text], [shown.turn_of[row]])[0]) != text:
+                output = _decoded(safe) or shown.outputs[row]
+        yield result, output
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return tagged.decode(json.loads(text), [])
+    except (ValueError, TypeError, LookupError, ArithmeticError):  # The marker stands where a typed value was.
+        return None

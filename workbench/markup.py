@@ -1,0 +1,97 @@
+"""Text as HTML that stays text. Styles are inline, because JupyterLab drops `<style>` from an untrusted notebook."""
+
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup, escape
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Each reads on a light and on a dark page.
+COLOURS = {
+    "tool_failed": "#e4572e",
+    "invalid_json": "#e0a010",
+    "duplicate": "#4c8be2",
+    "schema_mismatch": "#17a8a0",
+    "sensitive": "#b266d9",
+    "unexplained": "#8d939b",
+    "crashed": "#d6336c",
+    "early_stop": "#a9805b",
+    "failed_sibling": "#f29479",
+    "python_repr": "#8fa32e",
+    "ok": "#3a9d5d",
+    "accepted": "#3a9d5d",
+    "finalised": "#3a9d5d",
+    "redacted": "#b266d9",
+    "rejected": "#e4572e",
+    "passed": "#8d939b",
+}
+_SPARE = ("#c9729b", "#6f7fd8", "#5aa9c9", "#b5893a", "#7aa874", "#cf7a4b")
+RULE = "1px solid rgba(128,128,128,.3)"
+_CELL = f"padding:3px 10px;border-bottom:{RULE};vertical-align:top;max-width:42em;overflow-wrap:break-word"
+
+
+def colour(code: str) -> str:
+    """The colour of a reason code, the same in every chart and table. A user's own code gets one by its spelling."""
+    return COLOURS.get(code) or _SPARE[sum(code.encode(errors="replace")) % len(_SPARE)]
+
+
+def block(*parts: Any) -> Markup:
+    """The parts in one element that MathJax leaves alone. Whatever is not `Markup` is escaped."""
+    return Markup('<div class="tex2jax_ignore mathjax_ignore">{}</div>').format(Markup().join(parts))
+
+
+def heading(text: str) -> Markup:
+    return Markup('<div style="font-weight:600;margin:10px 0 4px">{}</div>').format(text)
+
+
+def note(text: str) -> Markup:
+    return Markup('<div style="opacity:.75;margin:4px 0">{}</div>').format(text)
+
+
+def code(text: str) -> Markup:
+    style = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0;padding:6px 8px;background:rgba(128,128,128,.1)"
+    return Markup('<pre style="{};color:inherit;font-size:12px;line-height:1.4">{}</pre>').format(style, text)
+
+
+def badge(reason: str) -> Markup:
+    dot = Markup('<span style="color:{}">●</span>').format(colour(reason))
+    return Markup('<span style="white-space:nowrap">{} {}</span>').format(dot, reason) if reason else Markup()
+
+
+def clip(text: str, length: int) -> str:
+    """Give it masked text: a secret that is cut first may no longer be recognised."""
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def cell(column: str, value: Any, length: int = 160) -> Markup:
+    import pandas as pd
+
+    if isinstance(value, Markup):
+        return value
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return Markup()
+    if column in ("outcome", "reason", "finding", "diagnosis", "label") or column.startswith(("outcome_", "reason_")):
+        return badge(str(value))
+    if pd.api.types.is_integer(value):
+        return escape(f"{value:,}") if value or column == "turn" else Markup('<span style="opacity:.4">0</span>')
+    if isinstance(value, pd.Timestamp):
+        return escape(f"{value:%a %Y-%m-%d %H:%M}")
+    return escape(f"{value:.1%}" if isinstance(value, float) else clip(str(value), length))
+
+
+def table(frame: "pd.DataFrame", limit: int = 50) -> Markup:
+    """The first `limit` rows, and a count of the rest. Floats are shown as shares."""
+    sides = ["right" if dtype.kind in "iuf" else "left" for dtype in frame.dtypes]
+    columns = [str(column) for column in frame.columns]
+
+    def row(tag: str, cells: list[Any]) -> Markup:
+        pattern = Markup(f'<{tag} style="{_CELL};text-align:{{}}">{{}}</{tag}>')
+        return Markup('<tr style="background:none">{}</tr>').format(Markup().join(map(pattern.format, sides, cells)))
+
+    rows = [row("td", list(map(cell, columns, values))) for values in frame.head(limit).itertuples(index=False)]
+    html = Markup(
+        '<div style="overflow-x:auto"><table style="border-collapse:collapse;table-layout:auto;font-size:12px;'
+        'margin:0 0 6px"><thead>{}</thead><tbody>{}</tbody></table></div>'
+    ).format(row("th", columns), Markup().join(rows))
+    return html + note(f"and {len(frame) - limit:,} more rows") if len(frame) > limit else html
