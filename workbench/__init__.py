@@ -4,17 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench.analysis.checklist import check as check
+    from workbench.analysis.suggest import suggest as suggest
     from workbench.captures.load import load as load
+    from workbench.captures.sample import sample as sample
     from workbench.errors import CaptureError as CaptureError
+    from workbench.errors import RuleError as RuleError
+    from workbench.live.decision import accept as accept
+    from workbench.live.decision import reject as reject
+    from workbench.live.gate import Gate as Gate
+    from workbench.live.lint import lint as lint
+    from workbench.live.recorder import Recorder as Recorder
     from workbench.rules.redaction import Secrets as Secrets
     from workbench.rules.redaction import redact as redact
+    from workbench.rules.when import When as When
+    from workbench.views.export import to_csv as to_csv
+    from workbench.views.replay import read_audit as read_audit
+    from workbench.views.replay import replay as replay
 
 # Each name is imported on first use, so a live agent never pays for pandas, Altair or Jupyter.
 _HOMES = {
     "CaptureError": "errors",
+    "RuleError": "errors",
     "Secrets": "rules.redaction",
-    "load": "captures.load",
     "redact": "rules.redaction",
+    "When": "rules.when",
+    "Gate": "live.gate",
+    "accept": "live.decision",
+    "reject": "live.decision",
+    "Recorder": "live.recorder",
+    "lint": "live.lint",
+    "load": "captures.load",
+    "sample": "captures.sample",
+    "check": "analysis.checklist",
+    "suggest": "analysis.suggest",
+    "replay": "views.replay",
+    "read_audit": "views.replay",
+    "to_csv": "views.export",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,152 @@
+"""Put turns to one candidate, as the Runner would."""
+
+import asyncio
+import contextvars
+import inspect
+from collections import defaultdict
+from collections.abc import Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from agents import ToolsToFinalOutputResult
+
+from workbench.analysis.isolate import copier
+from workbench.analysis.stage import Stage, Turn
+from workbench.analysis.verdicts import AS_IT_IS, NEUTRAL, Assessor, Verdict, sources
+from workbench.captures.progress import progress
+from workbench.errors import RuleError
+from workbench.live.decision import as_callback
+from workbench.live.gate import Gate
+from workbench.live.policy import decide, place
+from workbench.live.runs import replaying
+from workbench.rules.diagnose import Leaks
+from workbench.rules.reasons import CRASHED, DUPLICATE, FINALISED, PASSED
+from workbench.rules.schema import declared
+
+T = TypeVar("T")
+
+
+@dataclass
+class Job:
+    """All that is needed to judge some whole conversations, in this process or another."""
+
+    name: str
+    candidate: Any
+    turns: list[Turn]
+    leaks: Leaks
+    """The secrets that count as findings."""
+    gate_leaks: Leaks
+    """The secrets that a gate finds with its own settings."""
+    output_type: Any = None
+    context: Any = None
+
+
+def judge(job: Job) -> list[Verdict]:
+    """One verdict per turn. The candidate and the context are copied first, so neither is changed."""
+    turns = progress(job.turns, f"Replaying {job.name}", "turns")
+    try:
+        if isinstance(job.candidate, Gate) and type(job.candidate).__call__ is Gate.__call__:
+            return _as_if_attached(job, turns)
+        return contextvars.copy_context().run(_finish, _called(job, turns))
+    finally:
+        turns.close()
+
+
+def _as_if_attached(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
+    gate: Gate = copier(job.candidate)()
+    output_type = declared(gate.output_type or job.output_type)
+    assessor = Assessor(job.leaks, output_type, repeats=DUPLICATE in gate.skip)
+    seen: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    # A narrowed capture may lack the first of two calls. The gate would have seen it.
+    if firsts := {result.repeats for turn in job.turns for result in turn if result.repeats}:
+        for first in firsts.difference(*job.turns):
+            seen[first.conversation][first.key] = first.number
+    verdicts = []
+    for turn in turns:
+        first = turn[0]
+        try:
+            outcome, reason, position, evidence, final = decide(
+                gate, turn, seen[first.conversation], job.gate_leaks, output_type
+            )
+        except RuleError as error:
+            verdicts.append(Verdict(CRASHED, RuleError.__name__, evidence=str(error)))
+            continue
+        if final is first.text and len(turn) == 1 and not (first.fault or first.repeats or first in job.leaks):
+            verdict = AS_IT_IS if output_type is None else assessor.acceptance(turn, final, [0], reason)
+        elif outcome in FINALISED:
+            verdict = assessor.acceptance(turn, final, [position], reason)
+        else:
+            verdict = NEUTRAL if outcome == PASSED else Verdict(outcome, reason, position, evidence)
+        verdicts.append(verdict)
+    return verdicts
+
+
+async def _called(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
+    candidate, context = copier(job.candidate)(), copier(job.context)() if job.context is not None else None
+    callback, stage = as_callback(candidate), Stage(job.turns, job.output_type, context)
+    assessor, conversation = Assessor(job.leaks, declared(job.output_type)), [""]
+    leaks, untyped, awaited = job.leaks, assessor.output_type is None, 0
+    replaying.set(conversation)
+    verdicts = []
+    for turn in turns:
+        first, alone = turn[0], len(turn) == 1
+        if first.handoff:
+            verdicts.append(NEUTRAL)
+            continue
+        conversation[0] = first.conversation
+        ctx, results = stage.wrapper(turn), [stage.result(first)] if alone else list(map(stage.result, turn))
+        outputs = () if alone else [result.output for result in results]
+        try:
+            answer: Any = callback(ctx, results)
+            if type(answer) is not ToolsToFinalOutputResult and inspect.isawaitable(answer):
+                if (
+                    not awaited % 64
+                ):  # The first pause asks `_finish` for an event loop; later ones let an interrupt in.
+                    await asyncio.sleep(0)
+                awaited += 1
+                answer = await answer
+            if not isinstance(answer, ToolsToFinalOutputResult):
+                evidence = f"returned {type(answer).__name__}, not a ToolsToFinalOutputResult"
+                verdict = Verdict(CRASHED, "UserError", evidence=evidence)
+            elif not answer.is_final_output:
+                verdict = assessor.rejection(turn, _reason(answer))
+            elif (
+                answer.final_output is first.text
+                and first.shape == "json"
+                and alone
+                and untyped
+                and not (first.fault or first.repeats or first in leaks)
+            ):
+                verdict = AS_IT_IS
+            else:
+                used = [0] if alone else sources(turn, outputs, answer.final_output)
+                verdict = assessor.acceptance(turn, answer.final_output, used, _reason(answer))
+        except (Exception, SystemExit) as error:
+            verdict = Verdict(CRASHED, type(error).__name__, evidence=f"{place(error)}: {error}")
+        verdicts.append(verdict)
+    return verdicts
+
+
+def _reason(answer: ToolsToFinalOutputResult) -> str | None:
+    reason = getattr(answer, "reason", None)
+    return str(getattr(reason, "value", reason)) if reason else None
+
+
+def _finish(work: Coroutine[Any, Any, T]) -> T:
+    """The result of `work`, which gets an event loop only if it pauses. A plain callback so stays in this thread."""
+    try:
+        work.send(None)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+    # A notebook's own loop is busy with this very cell, so ours needs a thread.
+    loop, context = asyncio.new_event_loop(), contextvars.copy_context()
+    task = loop.create_task(work, context=context)
+    with ThreadPoolExecutor(1) as thread:
+        future = thread.submit(loop.run_until_complete, task)
+        try:
+            return future.result()
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            wait([future])
+            loop.close()

@@ -1,0 +1,153 @@
+"""What a candidate's answer to one turn amounts to: its outcome, and the harm that it let through."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from workbench.rules.diagnose import Leaks, leak_evidence
+from workbench.rules.jsontext import is_json, to_json
+from workbench.rules.reasons import (
+    ACCEPTED,
+    DUPLICATE,
+    FAILED_SIBLING,
+    OK,
+    PASSED,
+    PYTHON_REPR,
+    REDACTED,
+    REJECTED,
+    SCHEMA_MISMATCH,
+    SENSITIVE,
+    TOOL_FAILED,
+    UNEXPLAINED,
+)
+from workbench.rules.redaction import Change, survives
+from workbench.rules.reprs import rebuild
+from workbench.rules.result import Result
+from workbench.rules.schema import Mismatch, fit
+
+
+class Verdict(NamedTuple):
+    """Positions count the turn's results. Texts are not masked yet."""
+
+    outcome: str
+    reason: str
+    position: int = 0
+    evidence: str = ""
+    inferred: bool = False
+    final: str | None = None
+    """What the caller gets. None also when that is just the result's text."""
+    findings: tuple[tuple[int, str, str], ...] = ()
+    """Position, finding and evidence."""
+    redactions: tuple[tuple[int, Change, str], ...] = ()
+    """Position, secret, and what is left of it in the final output."""
+
+
+AS_IT_IS = Verdict(ACCEPTED, OK)
+NEUTRAL = Verdict(PASSED, PASSED)
+_WORD = re.compile(r"\w+")
+
+
+@dataclasses.dataclass
+class Assessor:
+    leaks: Leaks
+    output_type: Any
+    repeats: bool = True
+    """Whether a duplicate is a finding. A gate that checks for them knows best: its rules can make one a retry."""
+
+    def rejection(self, turn: Sequence[Result], reason: str | None) -> Verdict:
+        """A rejection with the callback's own reason or, if it gave none, the diagnosis of its input."""
+        if reason == PASSED:
+            return NEUTRAL
+        found = [(position, *self._diagnosis(result)) for position, result in enumerate(turn)]
+        found.sort(key=lambda entry: (entry[1] != reason, not turn[entry[0]].fault, entry[1] == OK))
+        position, code, evidence = found[0]
+        if reason:
+            return Verdict(REJECTED, reason, position, evidence if code == reason else "")
+        return Verdict(REJECTED, UNEXPLAINED if code == OK else code, position, evidence, True)
+
+    def _diagnosis(self, result: Result) -> tuple[str, str]:
+        if harm := self._harm(result, result.body):
+            return harm
+        return (SENSITIVE, leak_evidence(self.leaks[result])) if result in self.leaks else (OK, "")
+
+    def _harm(self, result: Result, value: Any) -> tuple[str, str] | None:
+        if result.fault:
+            return result.fault, result.evidence
+        if result.repeats and self.repeats:
+            return DUPLICATE, f"repeats {result.repeats.name}"
+        if self.output_type is None or type(value) is self.output_type:
+            return None
+        try:
+            fit(value if isinstance(value, str) else to_json(value), self.output_type)
+        except Mismatch as mismatch:
+            return SCHEMA_MISMATCH, str(mismatch)
+        except (ValueError, RecursionError):
+            return SCHEMA_MISMATCH, "has no JSON form"
+        return None
+
+    def acceptance(self, turn: Sequence[Result], final: Any, used: Sequence[int], reason: str | None) -> Verdict:
+        """An acceptance whose final output was made from the results at the positions `used`."""
+        text, findings, redactions = str(final), [], []
+        for position, result in enumerate(turn):
+            if position in used and (harm := self._harm(result, final)):
+                findings.append((position, *harm))
+            elif position not in used and result.fault == TOOL_FAILED:
+                findings.append((position, FAILED_SIBLING, result.evidence))
+            if result not in self.leaks:
+                continue
+            leak = self.leaks[result]
+            fates = [(position, c, survives(c, text, original=result.text)) for c in leak.changes] if leak else []
+            redactions += [fate for fate in fates if fate[2] or position in used]
+            if left := next(
+                (f"{change.path} is in the final output ({left})" for _, change, left in fates if left), ""
+            ):
+                findings.append((position, SENSITIVE, left))
+            elif leak is None and position in used:
+                findings.append((position, SENSITIVE, leak_evidence(None)))
+        chosen = turn[used[0]]
+        if self.output_type is None and _is_repr(final, text, chosen):
+            findings.append((used[0], PYTHON_REPR, "the caller gets Python's str() of an object, which is not JSON"))
+        kept = None if text == chosen.text else text
+        if redactions and not any(left for *_, left in redactions):
+            evidence, inferred = leak_evidence(self.leaks[turn[redactions[0][0]]]), reason != SENSITIVE
+            return Verdict(REDACTED, SENSITIVE, used[0], evidence, inferred, kept, tuple(findings), tuple(redactions))
+        if reason == SENSITIVE and not redactions:  # It knows of a secret that we do not.
+            return Verdict(REDACTED, SENSITIVE, used[0], "", False, kept, tuple(findings))
+        return Verdict(ACCEPTED, OK, used[0], "", False, kept, tuple(findings), tuple(redactions))
+
+
+def _is_repr(final: Any, text: str, result: Result) -> bool:
+    if not isinstance(final, str):
+        shaped = isinstance(final, dict | list | tuple | set | bytes | BaseModel) or dataclasses.is_dataclass(final)
+        return shaped and not is_json(text)
+    if text == result.text or text == result.body:
+        return text == result.text and result.shape == "repr"
+    if result.prose or is_json(text):
+        return False
+    with suppress(ValueError):  # The callback applied str() itself.
+        rebuild(text)
+        return True
+    return False
+
+
+def sources(turn: Sequence[Result], outputs: Sequence[Any], final: Any) -> list[int]:
+    """The positions of the results that a final output was made from, judged by the words that only each one has."""
+    for position, output in enumerate(outputs):
+        if output is final:
+            return [position]
+    said = set(_WORD.findall(str(final).lower()))
+    words = [set(_WORD.findall(result.body.lower())) for result in turn]
+    counts = Counter(word for own in words for word in own)
+    shares = [_share({word for word in own if counts[word] == 1}, said) for own in words]
+    used = [position for position, share in enumerate(shares) if share > 0.5]
+    ranks = [(shares[position], _share(own, said), not turn[position].fault) for position, own in enumerate(words)]
+    return used or [ranks.index(max(ranks))]
+
+
+def _share(words: set[str], said: set[str]) -> float:
+    return len(words & said) / max(len(words), 1)
