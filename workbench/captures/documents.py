@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from workbench.captures.fields import Record, Row, first, mapping, text
@@ -25,6 +26,8 @@ _TIME = ("timestamp", "created_at", "createdAt")
 _AGENT = ("agent", "agent_name", "author")
 _CONTEXT = frozenset({*_CONVERSATION, *_TRIAL, *_TIME, *_AGENT, "agentId", "uuid"})
 _HOLDS_MESSAGES = re.compile(r'\s*[\[{].*?"(role|call_id|tool_call_id)"', re.DOTALL)
+_INCOMPLETE = "A record has no tool or no output. Add them, name their columns with columns=, or remove it."
+_LISTS, _SCALARS = (list, tuple), (str, int, float)
 
 
 class _Context(NamedTuple):
@@ -49,11 +52,21 @@ class Reader:
         self._line = 0
         self._seen: Counter[str] = Counter()
         self._uuids: set[str] = set()
-        self._found: list[Result] = []
-        self._nested: list[tuple[dict[Any, Any], Layout, _Context]] = []
-        self._last_run_only = False
+        self._beside_spans: list[Transcript] = []
+        # What the record being searched holds.
+        self._closed: list[Transcript] = []
+        self._nested: list[tuple[Any, Layout | None, _Context]] = []
 
     def read(self, rows: Iterable[Row]) -> Iterator[Record]:
+        """At least one record: a source without any says what it holds instead."""
+        records = self._records(rows)
+        if (record := next(records, None)) is None:
+            held = " and ".join(f"{count} {kind}" for kind, count in self._seen.items()) or "no records"
+            record = Problem(self.source, None, f"It holds {held}, and no tool result.")
+        yield record
+        yield from records
+
+    def _records(self, rows: Iterable[Row]) -> Iterator[Record]:
         source, flat, layouts = self.source, self.flat.result, self.flat.layouts
         loose: _Transcripts = {}
         unknown: list[int] = []
@@ -79,22 +92,16 @@ class Reader:
             if self._seen.total() == known:
                 unknown.append(line)
                 keys = keys or names(mapping(value))
-        self._close(loose)
-        yield from self._found
+        yield from self._number(loose.values())
         yield from self._span_results()
         yield from self._histories.finish()
         if tabular or self._seen.keys() == {"records"}:
-            cause = "The record has no tool or no output. Add them, name their columns with columns=, or remove it."
-            yield from (Problem(source, line, cause) for line in unknown)
+            yield from (Problem(source, line, _INCOMPLETE) for line in unknown)
         elif unknown and not self._seen:
             having = f", with the keys {', '.join(keys[:20])}," if keys else ""
             cause = f"{len(unknown)} records{having} hold no tool and output. Name those columns with columns=."
             yield Problem(source, unknown[0], cause)
         yield from self.flat.finish()
-
-    def found(self) -> str:
-        """What the source held, for the message about one without results."""
-        return " and ".join(f"{count} {kind}" for kind, count in self._seen.items()) or "no records"
 
     def _own(self, row: dict[str, Any], line: int) -> Record:
         try:
@@ -105,33 +112,32 @@ class Reader:
         return result
 
     def _search(self, value: Any, line: int, loose: _Transcripts) -> list[Record]:
-        self._line = line
-        before = self._seen["spans"]
+        """The results in one record. A document may tell of a call in several ways, of which the best one counts."""
+        self._line, self._closed, self._nested = line, [], []
+        spans = self._seen.get("spans")
         try:
             self._visit(value, _Context(), loose, 0)
-            records: list[Record] = []
         except RecursionError:
-            records = [Problem(self.source, line, TOO_DEEP)]
             self._seen["deep records"] += 1
-        if self._nested and not self._found and self._seen["spans"] == before:
-            # Beside messages or spans, such a list is a summary of the same calls.
+            return [Problem(self.source, line, TOO_DEEP)]
+        if self._seen.get("spans") != spans:
+            self._beside_spans += () if self._traces.outputs else self._closed
+            return []
+        records: list[Record] = [*self._number(self._closed)]
+        if self._nested and not any(transcript.steps for transcript in self._closed):
             self._seen["records"] += len(self._nested)
             for row, layout, context in self._nested:
-                records.append(self.flat.result(row, layout.columns, line, context.conversation or self.source))
-        records += self._found
-        self._found, self._nested = [], []
+                within = context.conversation or self.source
+                flat = layout and self.flat.result(row, layout.columns, line, within)
+                records.append(flat or Problem(self.source, line, _INCOMPLETE))
         return records
 
     def _visit(self, value: Any, context: _Context, siblings: _Transcripts, depth: int) -> None:
         """Read a value. Messages join the transcripts of their `siblings`, the other elements of their list."""
         if depth > MAX_DEPTH:
             raise RecursionError
-        if isinstance(value, list | tuple):
-            transcripts: _Transcripts = {}
-            for element in value:
-                if not isinstance(element, str | int | float):
-                    self._visit(element, context, transcripts, depth + 1)
-            self._close(transcripts)
+        if isinstance(value, _LISTS):
+            self._visit_list(value, context, depth)
             return
         record = mapping(value)
         described = not _CONTEXT.isdisjoint(record)
@@ -146,8 +152,8 @@ class Reader:
             self._add_message(record if described else {}, *found, context, siblings)
         elif "$schemaVersion" in record and not record.keys().isdisjoint(("generated_items", "generatedItems")):
             self._seen["run states"] += 1
-            read_run_state(record, self._transcript(context, transcripts := {}, None))
-            self._close(transcripts)
+            self._closed.append(self._transcript(context, {}, None))
+            read_run_state(record, self._closed[-1])
         else:
             if layout := self.flat.layout(tuple(record)):
                 if not depth or isinstance(record[layout.columns[0]], str):
@@ -158,11 +164,24 @@ class Reader:
             for inner in record.values():
                 if isinstance(inner, str):
                     inner = parsed(inner) if _HOLDS_MESSAGES.match(inner) else None
-                if isinstance(inner, dict | list | tuple):
-                    self._visit(inner, context, transcripts := {}, depth + 1)
-                    self._close(transcripts)
+                if isinstance(inner, dict):
+                    self._visit_list([inner], context, depth)
+                elif isinstance(inner, _LISTS):
+                    self._visit_list(inner, context, depth + 1)
             if layout:
                 del self._nested[nested:]
+
+    def _visit_list(self, elements: Sequence[Any], context: _Context, depth: int) -> None:
+        transcripts: _Transcripts = {}
+        nested = len(self._nested)
+        for element in elements:
+            if not isinstance(element, _SCALARS):
+                self._visit(element, context, transcripts, depth + 1)
+        self._closed += transcripts.values()
+        if len(self._nested) > nested:
+            rows = {id(row) for row, _, _ in self._nested[nested:]}
+            if any(id(element) in rows for element in elements):
+                self._nested += [(element, None, context) for element in elements if id(element) not in rows]
 
     def _describe(self, record: dict[str, Any], outer: _Context) -> _Context:
         conversation = text(first(record, _CONVERSATION))
@@ -195,19 +214,20 @@ class Reader:
         transcript.line, transcript.time = self._line, context.time
         return transcript
 
-    def _close(self, transcripts: _Transcripts) -> None:
-        for transcript in transcripts.values():
-            if self._last_run_only:
-                transcript.steps = [step for step in transcript.steps if step[1].run == transcript.run]
-            self._found += self._histories.add(transcript)
+    def _number(self, transcripts: Iterable[Transcript]) -> list[Result]:
+        return [result for transcript in transcripts for result in self._histories.add(transcript)]
 
-    def _span_results(self) -> Iterator[Record]:
+    def _span_results(self) -> Iterable[Record]:
         """The tool spans' results or, where only the model's client was instrumented, those in its requests."""
-        self._found = []
-        # What precedes a request's last user message belongs to earlier traces, which may be in other files.
-        self._last_run_only = True
+        if self._traces.outputs:
+            return self._traces.finish()
+        self._closed = []
         for span in sorted(self._traces.requests, key=lambda span: span.start or 0):
             self._line = span.line
             context = _Context(self._traces.sessions.get(span.trace) or span.session, "", span.start)
-            self._visit([span_messages(span.attributes or {}, sent=True)], context, {}, 0)
-        yield from self._found or self._traces.finish()
+            with suppress(RecursionError):
+                self._visit_list([span_messages(span.attributes or {}, sent=True)], context, 0)
+        for transcript in self._closed:
+            # What precedes the last user message belongs to earlier traces, which may be in other files.
+            transcript.steps = [step for step in transcript.steps if step[1].run == transcript.run]
+        return self._number(self._closed) or self._number(self._beside_spans) or self._traces.finish()

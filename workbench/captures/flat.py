@@ -112,7 +112,7 @@ class FlatRecords:
         if name is None:
             return Problem(self.source, line, "The record has no tool name. Fill it in, or remove the record.")
         result = Result(name, row[output], None, within, None, None, None, None, None, None, self.source, line)
-        if (type(value := get(arguments)) is str and value) or isinstance(value, dict | list | Mapping):
+        if (value := get(arguments)) is not None and (value if type(value) is str else type(value) is not float):
             result.arguments = value
         if (value := get(conversation)) is not None:
             result.conversation = (type(value) is str and shared.get(value)) or self._share(value) or within

@@ -46,23 +46,23 @@ def load(source: Any, *, columns: Mapping[str, str] | None = None, encoding: str
     """
     if isinstance(source, Capture):
         return source
-    chosen, path = chosen_columns(columns), None
-    if not isinstance(source, str | os.PathLike):
-        source = _in_memory(source)
-    if isinstance(source, str | os.PathLike) or (isinstance(source, list) and source and all(map(_is_path, source))):
-        found = files(source)
-        if not isinstance(source, list) and os.path.exists(named := os.path.expanduser(source)):
-            path = Path(named)
-        short = _short_names(found, path)
-        records = chain.from_iterable(_read_file(file, Reader(short[file], chosen), encoding) for file in found)
-    else:
-        reader = Reader("records", chosen)
-        rows = frame_rows(source, reader.flat) if _is_frame(source) else enumerate(source, 1)
-        records = chain(_read(reader, rows))
-    capture = Capture(records, path)
+    exists = isinstance(source, str | os.PathLike) and os.path.exists(os.path.expanduser(source))
+    path = Path(os.path.expanduser(source)) if exists else None
+    capture = Capture(read(source, columns=columns, encoding=encoding), path)
     if not capture.items:
         raise CaptureError(_nothing_read(capture.unread))
     return capture
+
+
+def read(source: Any, *, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> Iterator[Record]:
+    """The results and problems that `load` makes a Capture of, as the readers give them."""
+    chosen = chosen_columns(columns)
+    if not _is_path(source):
+        source = _in_memory(source)
+    if not (_is_path(source) or (isinstance(source, list) and source and all(map(_is_path, source)))):
+        reader = Reader("records", chosen)
+        return reader.read(frame_rows(source, reader.flat) if _is_frame(source) else enumerate(source, 1))
+    return _read_files(source, chosen, encoding or "utf-8")
 
 
 def files(source: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -122,22 +122,20 @@ def _in_memory(source: Any) -> Any:
     return [*head, *rest] if head and _is_path(head[0]) else chain(head, rest)
 
 
-def _short_names(found: list[Path], source: Path | None) -> dict[Path, str]:
-    """Each file's name, with as many folders as tell it from the others."""
-    root = source if source and source.is_dir() else os.path.commonpath([file.absolute().parent for file in found])
-    return {file: Path(os.path.relpath(file, root)).as_posix() for file in found}
-
-
-def _read(reader: Reader, rows: Iterable[Row]) -> list[Record]:
-    try:
-        records = list(reader.read(rows))
-    except CaptureError as error:
-        return [Problem(reader.source, None, str(error))]
-    return records or [Problem(reader.source, None, f"It holds {reader.found()}, and no tool result.")]
-
-
-def _read_file(path: Path, reader: Reader, encoding: str | None) -> list[Record]:
-    return _read(reader, _file_rows(path, reader, encoding or "utf-8"))
+def _read_files(source: Any, columns: Mapping[str, str], encoding: str) -> Iterator[Record]:
+    found = files(source)
+    # A file is named with as many folders as tell it from the others.
+    in_folder = _is_path(source) and os.path.isdir(source)
+    root = source if in_folder else os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in found])
+    for file in found:
+        reader = Reader(Path(os.path.relpath(file, root)).as_posix(), columns)
+        try:
+            yield from reader.read(_file_rows(file, reader, encoding))
+        except CaptureError as error:
+            problem = Problem(reader.source, None, str(error))
+            if len(found) == 1:
+                raise CaptureError(_nothing_read([problem])) from None
+            yield problem
 
 
 def _file_rows(path: Path, reader: Reader, encoding: str) -> Iterator[Row]:

@@ -31,6 +31,7 @@ _KEYED_CALLS = ("functionCall", "function_call", "toolUse")
 _KEYED_OUTPUTS = ("functionResponse", "function_response", "toolResult")
 _IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "callId", "toolUseId", "id")
 _NAMES = ("name", "tool_name", "toolName")
+_IDS_AND_NAMES = _IDS + _NAMES
 _ARGUMENTS = ("arguments", "input", "args")
 _VALUES = ("output", "content", "result", "response", "errorText", "error")
 _FAILED = ("error", "failed", "denied", "retried", "output-error", "output-denied")
@@ -46,8 +47,9 @@ def find_message(record: dict[str, Any], depth: int = 2) -> tuple[str, dict[str,
         return role, record
     role = None
     if isinstance(kind, str):
-        if kind in _ITEMS and not (record.keys().isdisjoint(_IDS) and record.keys().isdisjoint(_NAMES)):
-            return _PART, record
+        if kind in _ITEMS and not record.keys().isdisjoint(_IDS_AND_NAMES):
+            # A call that holds its own output is a flat record.
+            return None if kind in _CALLS and ("output" in record or "result" in record) else (_PART, record)
         if kind == "constructor" and (path := listed(record.get("id"))):
             kind = str(path[-1]).removesuffix("Chunk").removesuffix("Message")
         role = _ROLES.get(kind.lower())

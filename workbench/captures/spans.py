@@ -84,15 +84,17 @@ def read_span(record: dict[str, Any], line: int) -> Span | None:
     context = mapping(record.get("context")) or record
     trace, span_id, start = text(first(context, _TRACE)), text(first(context, _SPAN_ID)), first(record, _START)
     attributes = _attributes(record)
-    kind = text(first(attributes, _KIND) or record.get("span_kind") or (start and record.get("type"))) or ""
+    declared = first(attributes, _KIND)
     observation = "type" in record and start is not None and trace is not None and span_id is None
-    if not (observation or (span_id and (attributes or start)) or first(attributes, _KIND)):
+    if not (observation or (span_id and (attributes or start)) or declared):
         return None
     name = text(record.get("name")) or ""
-    parent = text(first(record, _PARENT) or first(mapping(first(record, ("parent", "parentSpanContext"))), _SPAN_ID))
-    span = Span(trace, span_id or text(record.get("id")), parent, None, name, _time(start), None, line)
+    parent = first(record, _PARENT)
+    if parent is None:
+        parent = first(mapping(first(record, ("parent", "parentSpanContext"))), _SPAN_ID)
+    kind = _kind(record.get("type") if observation else record.get("span_kind"), declared, name, attributes)
+    span = Span(trace, span_id or text(record.get("id")), text(parent), kind, name, _time(start), None, line)
     span.end = _time(first(record, _END))
-    span.kind = _kind(text(record.get("type")) if observation else None, kind, name, attributes)
     span.session = text(first(attributes, _SESSION) or first(record, ("sessionId", "session_id")))
     span.agent = text(first(attributes, _AGENT))
     if observation:
@@ -145,12 +147,14 @@ def _sdk_span(record: dict[str, Any], line: int) -> Span:
     return span
 
 
-def _kind(observed: str | None, declared: str, name: str, attributes: dict[str, Any]) -> str | None:
-    kind = _KINDS.get((observed or "").lower()) or _KINDS.get(declared.lower())
+def _kind(column: Any, declared: Any, name: str, attributes: dict[str, Any]) -> str | None:
+    kind = (column and _KINDS.get(str(column).lower())) or _KINDS.get(str(declared).lower())
+    if kind is MODEL or kind is AGENT:
+        return kind
     tool = first(attributes, _TOOL)
     if kind is None and name == "turn":
         return TURN
-    if kind is None and (name.startswith("execute_tool ") or (tool and not first(attributes, _KIND))):
+    if kind is None and (name.startswith("execute_tool ") or (tool and not declared)):
         kind = TOOL
     if kind is TOOL and not tool and (name == "handoff" or name.startswith("handoff to ")):
         return HANDOFF
@@ -166,7 +170,7 @@ def _attributes(record: dict[str, Any]) -> dict[str, Any]:
         metadata = mapping(parsed(record.get("metadata")))
         stored = {key: value for key, value in columns.items() if value != ""} or metadata.get("attributes", metadata)
     if isinstance(stored := parsed(stored), list):
-        return {str(pair.get("key")): _otlp_value(pair.get("value")) for pair in map(mapping, stored)}
+        return {str(pair.get("key")): _otlp_value(pair.get("value")) for pair in stored if isinstance(pair, dict)}
     flat: dict[str, Any] = {}
     _flatten(mapping(stored).items(), "", flat)
     return flat
@@ -184,6 +188,8 @@ def _flatten(pairs: Any, prefix: str, flat: dict[str, Any]) -> None:
 def _otlp_value(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
+    if "stringValue" in value:
+        return value["stringValue"]
     for kind, inner in value.items():
         if kind in ("intValue", "int_value"):
             return parsed(inner)
@@ -198,7 +204,9 @@ def _otlp_value(value: Any) -> Any:
 def _time(value: Any) -> float | None:
     if isinstance(value, list) and [type(part) for part in value] == [int, int]:
         value = value[0] * 10**9 + value[1]  # JavaScript's pair of seconds and nanoseconds.
-    return seconds(parsed(value) if isinstance(value, str) and value.isdigit() else value)
+    elif isinstance(value, str) and len(value) == 19 and value.isdecimal():
+        return int(value) / 1e9  # OTLP writes nanoseconds as text.
+    return seconds(value)
 
 
 def _read_tool(span: Span, record: dict[str, Any], attributes: dict[str, Any]) -> None:

@@ -46,7 +46,7 @@ class Traces:
         self.source = source
         self.sessions: dict[str | None, str] = {}
         """The session or group of each trace."""
-        self.has_outputs = False
+        self.outputs = 0
         self.requests: list[Span] = []
         """Model calls, kept while their messages are the only record of any tool output."""
         self._traces: defaultdict[str | None, dict[object, Span]] = defaultdict(dict)
@@ -60,16 +60,15 @@ class Traces:
         # A Langfuse download lists each observation twice, once without its content.
         if span.id not in spans or span.output is not ABSENT or span.attributes:
             spans[span.id or span] = span
-        if span.output is not ABSENT and not self.has_outputs:
-            self.has_outputs = True
+        if span.output is not ABSENT:
+            self.outputs += 1
             for request in self.requests:
                 request.attributes = None
             self.requests.clear()
         if span.attributes:
-            for call in _calls(span.attributes):
-                call.position = next(self._order)
-                self._asked.setdefault(span, []).append(call)
-            if self.has_outputs:
+            if calls := _calls(span.attributes):
+                self._asked[span] = calls
+            if self.outputs:
                 span.attributes = None
             else:
                 self.requests.append(span)
@@ -97,7 +96,9 @@ class Traces:
                 models[place.tool] = span
                 if not goes_on:
                     unclaimed.pop(place.tool, None)
-                unclaimed.setdefault(place.tool, []).extend(self._asked.pop(span, ()))
+                for call in self._asked.pop(span, ()):
+                    call.position = next(self._order)
+                    unclaimed.setdefault(place.tool, []).append(call)
                 continue
             if (
                 (outer := place.tool)

@@ -1,0 +1,249 @@
+"""Lists of messages, in each dialect and wherever they sit."""
+
+import json
+
+import pandas as pd
+import pytest
+from recordings import anthropic_turn, chat_turn, jsonl, responses_turn, table, user
+
+import workbench as wb
+from workbench.captures.load import read
+
+TURNS = [chat_turn, responses_turn, anthropic_turn]
+ARGS = {"id": 1}
+
+
+def shape(source):
+    return [(result.run, result.turn, result.tool, result.value()) for result in wb.load(source).items]
+
+
+def outputs(source):
+    return [result.value() for result in wb.load(source).items]
+
+
+@pytest.mark.parametrize("turn", TURNS)
+def test_user_messages_start_runs_and_responses_start_turns(turn):
+    messages = [user(), *turn(("1", "a", "w"), ("2", "b", "x")), *turn(("3", "c", "y")), user(), *turn(("4", "d", "z"))]
+    assert shape(messages) == [("1", 1, "a", "w"), ("1", 1, "b", "x"), ("1", 2, "c", "y"), ("2", 1, "d", "z")]
+
+
+def test_results_come_in_call_order():
+    asked, one, two = chat_turn(("1", "a", "x"), ("2", "b", "y"))
+    assert shape([asked, two, one]) == [("1", 1, "a", "x"), ("1", 1, "b", "y")]
+
+
+@pytest.mark.parametrize("turn", TURNS)
+@pytest.mark.parametrize("id", ["same", "", None])
+def test_call_ids_may_be_reused_or_missing(turn, id):
+    messages = [*turn((id, "a", "x"), (id, "b", "y")), *turn((id, "c", "z"))]
+    assert shape(messages) == [("1", 1, "a", "x"), ("1", 1, "b", "y"), ("1", 2, "c", "z")]
+
+
+def test_nothing_is_dropped_silently():
+    orphan = {"type": "function_call_output", "call_id": "0", "output": "x"}
+    hosted = {"type": "web_search_call", "id": "ws", "status": "completed"}
+    capture = wb.load([orphan, hosted, responses_turn(("1", "a", ""))[0]])
+    assert [(result.tool, result.value()) for result in capture.items] == [("(unknown)", "x")]
+    assert [problem.line for problem in capture.unread] == [3, 2]
+    assert "no recorded output" in capture.unread[0].problem
+    assert "hosted" in capture.unread[1].problem
+
+
+def test_a_tool_that_is_only_named_like_a_handoff_is_a_result():
+    (result,) = wb.load(chat_turn(("1", "transfer_to_human_agents", "Transfer successful"))).items
+    assert not result.handoff
+
+
+def langchain(wrap):
+    calls = [{"name": "f", "args": ARGS, "id": "1", "type": "tool_call"}]
+    repeated = [{"type": "tool_use", "id": "1", "name": "f", "input": ARGS}]
+    return [
+        wrap("human", {"content": "Go."}),
+        wrap("ai", {"content": repeated, "tool_calls": calls, "additional_kwargs": {}}),
+        wrap("tool", {"content": "x", "tool_call_id": "1", "name": "f", "status": "error"}),
+    ]
+
+
+CLASSES = {"human": "HumanMessage", "ai": "AIMessage", "tool": "ToolMessage"}
+VERCEL = {"toolCallId": "1", "toolName": "f"}
+PYDANTIC = {"tool_name": "f", "tool_call_id": "1"}
+FAILURES = {
+    "anthropic": [
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f", "input": ARGS}]},
+        user(
+            [{"type": "tool_result", "tool_use_id": "1", "is_error": True, "content": [{"type": "text", "text": "x"}]}]
+        ),
+    ],
+    "langchain model_dump": langchain(lambda kind, fields: {"type": kind, **fields}),
+    "langchain messages_to_dict": langchain(lambda kind, fields: {"type": kind, "data": fields}),
+    "langchain dumpd": langchain(
+        lambda kind, fields: {"lc": 1, "type": "constructor", "id": ["messages", CLASSES[kind]], "kwargs": fields}
+    ),
+    "pydantic-ai": [
+        {"kind": "response", "parts": [{"part_kind": "tool-call", "args": ARGS, **PYDANTIC}]},
+        {"kind": "request", "parts": [{"part_kind": "retry-prompt", "content": "x", **PYDANTIC}]},
+        {"kind": "request", "parts": [{"part_kind": "retry-prompt", "content": "Answer again.", "tool_name": None}]},
+    ],
+    "ai sdk": [
+        {"role": "assistant", "content": [{"type": "tool-call", "input": ARGS, **VERCEL}]},
+        {
+            "role": "tool",
+            "content": [{"type": "tool-result", "output": {"type": "error-text", "value": "x"}, **VERCEL}],
+        },
+    ],
+    "ai sdk ui": [
+        {
+            "role": "assistant",
+            "parts": [{"type": "tool-f", "toolCallId": "1", "state": "output-error", "input": ARGS, "errorText": "x"}],
+        }
+    ],
+    "bedrock": [
+        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "1", "name": "f", "input": ARGS}}]},
+        user([{"toolResult": {"toolUseId": "1", "status": "error", "content": [{"text": "x"}]}}]),
+    ],
+}
+INVOCATION = {"state": "result", "args": ARGS, "result": "x", **VERCEL}
+SUCCESSES = {
+    "legacy functions": [
+        {"role": "assistant", "content": None, "function_call": {"name": "f", "arguments": ARGS}},
+        {"role": "function", "name": "f", "content": "x"},
+    ],
+    "gemini": [
+        {"role": "model", "parts": [{"functionCall": {"name": "f", "args": ARGS}}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "f", "response": "x"}}]},
+    ],
+    "genai": [
+        {"role": "assistant", "parts": [{"type": "tool_call", "id": "1", "name": "f", "arguments": ARGS}]},
+        {"role": "tool", "parts": [{"type": "tool_call_response", "id": "1", "response": "x"}]},
+    ],
+    "ai sdk 4 parts": [{"role": "assistant", "parts": [{"type": "tool-invocation", "toolInvocation": INVOCATION}]}],
+    "ai sdk 4 invocations": [{"role": "assistant", "content": "", "toolInvocations": [INVOCATION]}],
+    "wrapped items": [
+        {"type": "response_item", "payload": {"type": "function_call", "call_id": "1", "name": "f", "arguments": ARGS}},
+        {"type": "response_item", "payload": {"type": "function_call_output", "call_id": "1", "output": "x"}},
+    ],
+}
+
+
+@pytest.mark.parametrize("dialect", FAILURES | SUCCESSES)
+def test_other_frameworks_dialects(dialect):
+    capture = wb.load((FAILURES | SUCCESSES)[dialect])
+    assert [(r.tool, r.arguments, r.value(), r.error) for r in capture.items] == [("f", ARGS, "x", dialect in FAILURES)]
+    assert not capture.unread
+
+
+def test_steps_of_a_ui_message_are_turns():
+    def part(id):
+        return {"type": "tool-f", "toolCallId": id, "state": "output-available", "input": {}, "output": id}
+
+    parts = [part("a"), part("b"), {"type": "step-start"}, part("c")]
+    assert [turn for _, turn, _, _ in shape([{"role": "assistant", "parts": parts}])] == [1, 1, 2]
+
+
+def test_stored_parts_become_the_mcp_blocks_that_the_callback_got():
+    part, block = {"type": "input_text", "text": "x"}, {"type": "text", "text": "x"}
+    capture = wb.load(responses_turn(("1", "a", [part]), ("2", "a", [part, part])))
+    assert [(result.value(), result.rebuilt) for result in capture.items] == [(block, True), ([block, block], True)]
+
+
+def test_one_wrapped_message_a_line(tmp_path):
+    """A response split over lines is one turn, a sub-agent has its own run, and a rewritten line counts once."""
+
+    def lines(id, response, **more):
+        asked, answered = anthropic_turn((id, id, "x"))
+        common = {"sessionId": "s", "parentUuid": None, "timestamp": "1970-01-01T00:01:00Z", **more}
+        return [
+            {"type": "assistant", "uuid": f"{id}1", "message": asked | {"id": response, "model": "m"}, **common},
+            {"type": "user", "uuid": f"{id}2", "message": answered, "toolUseResult": {"stdout": "x"}, **common},
+        ]
+
+    rows = [{"type": "summary"}, *lines("a", "m1"), *lines("sub", "m9", agentId="7"), *lines("b", "m1")]
+    (tmp_path / "log").write_text(jsonl([*rows, *lines("a", "m1"), *lines("c", "m2")]))
+    capture = wb.load(tmp_path / "log")
+    assert [[result.tool for result in turn] for turn in capture.turns] == [["a", "b"], ["c"], ["sub"]]
+    assert {(result.conversation, result.timestamp) for result in capture.items} == {("s", 60)}
+    assert not capture.unread
+
+
+MESSAGES = [user(), *chat_turn(("1", "a", "x"))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        jsonl(MESSAGES),
+        jsonl([{"request": {"body": json.dumps({"messages": MESSAGES})}}]),
+        json.dumps({"runs": [{"name": "case", "output": "done", "log": {"history": MESSAGES}}]}),
+        json.dumps({"messages": MESSAGES, "copy": MESSAGES, "calls": [{"tool": "a", "output": "x"}]}),
+        table([{"id": 1, "messages": json.dumps(MESSAGES)}]),
+        pd.DataFrame({"messages": [MESSAGES]}).to_parquet(),
+    ],
+    ids=range(6),
+)
+def test_messages_are_found_wherever_they_sit(tmp_path, content):
+    (tmp_path / "log").write_bytes(content.encode() if isinstance(content, str) else content)
+    assert shape(tmp_path / "log") == [("1", 1, "a", "x")]
+
+
+def test_messages_inside_an_output_are_not_results():
+    assert len(wb.load(chat_turn(("1", "sub_agent", json.dumps(MESSAGES)))).items) == 1
+
+
+def history(name, id):
+    turns = [chat_turn((id and f"{id}{name}{n}", "f", f"{name}{n}")) for n in range(3)]
+    return [user(name), *turns[0], *turns[1], user("More."), *turns[2]]
+
+
+@pytest.mark.parametrize("id", ["call_0123456789abcdef", "c", None])
+def test_interleaved_requests_that_repeat_their_history_count_once(id):
+    capture = wb.load([{"messages": history(name, id)[:end]} for end in range(1, 9) for name in "ab"])
+    assert [(r.conversation, r.run, r.turn, r.value()) for r in capture.items] == [
+        (f"records#{number}", run, turn, f"{name}{n}")
+        for n, (run, turn) in enumerate([("1", 1), ("1", 2), ("2", 1)])
+        for name, number in zip(
+            "ab", (capture.items[0].conversation[8:], capture.items[1].conversation[8:]), strict=True
+        )
+    ]
+    assert capture.items[0].conversation != capture.items[1].conversation
+    assert not capture.unread
+
+
+def test_a_history_that_is_trimmed_or_elided_still_counts_once():
+    whole = history("a", "call_0123456789abcdef")
+    elided = [*whole[:2], whole[2] | {"content": "(cleared)"}, *whole[3:5]]
+    requests = [whole[:3], whole[:5], [*elided, *whole[5:]], [whole[0], *whole[3:]]]
+    assert outputs([{"messages": each} for each in requests]) == ["a0", "a1", "a2"]
+
+
+def test_a_fork_adds_only_its_own_results():
+    start = [user(), *chat_turn((None, "f", "shared"))]
+    forks = [start, start + chat_turn((None, "f", "left")), start + chat_turn((None, "f", "right"))]
+    assert shape({"tries": forks}) == [("1", 1, "f", "shared"), ("1", 2, "f", "left"), ("2", 1, "f", "right")]
+
+
+def test_trials_are_conversations_of_their_own_however_alike():
+    assert outputs([{"trial": n, "messages": MESSAGES} for n in range(2)]) == ["x", "x"]
+    assert outputs([{"messages": MESSAGES + chat_turn(("2", "b", end))} for end in "yz"]) == ["x", "y", "x", "z"]
+
+
+def test_requests_chained_by_response_id_find_their_calls():
+    (call1, output1), (call2, output2) = responses_turn(("1", "a", "x")), responses_turn(("2", "b", "y"))
+    log = [{"input": [user()], "output": [call1]}, {"input": [output1], "output": [call2]}, {"input": [output2]}]
+    assert shape(log) == [("1", 1, "a", "x"), ("1", 2, "b", "y")]
+    assert not wb.load(log).unread
+
+
+@pytest.mark.parametrize(("named", "conversations"), [({}, 2), ({"session_id": "s"}, 1)])
+def test_files_share_a_conversation_only_by_a_real_id_and_never_a_turn(tmp_path, named, conversations):
+    for name in "ab":
+        (tmp_path / name).write_text(json.dumps({**named, "messages": MESSAGES}))
+    capture = wb.load(tmp_path)
+    assert len(capture.turns) == 2
+    assert len({result.conversation for result in capture.items}) == conversations
+
+
+def test_a_record_that_contains_itself_is_a_problem():
+    loop = []
+    loop += [loop, loop]
+    (problem,) = read([{"messages": loop}])
+    assert "500 levels" in problem.problem
