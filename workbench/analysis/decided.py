@@ -11,6 +11,8 @@ from workbench.rules.reasons import CRASHED, FINDINGS, OUTCOMES, REDACTED, REJEC
 class Decided:
     names: list[str]
     """The candidates, in the order given."""
+    problems: pd.DataFrame
+    """The records that could not be read."""
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
@@ -41,9 +43,13 @@ class Decided:
         return table.groupby(list(table.columns), sort=False).size().reset_index(name="count")
 
     @cached_property
+    def period(self) -> pd.Timedelta:
+        return trend.period_of(self.decisions)
+
+    @cached_property
     def series(self) -> pd.DataFrame:
         """Turns per period: finalised, finalised but off-schema, and rejected by reason and tool."""
-        return trend.series(self.decisions, self.findings)
+        return trend.series(self.decisions, self.findings, self.period)
 
     @cached_property
     def rises(self) -> pd.DataFrame:

@@ -9,12 +9,15 @@ import pandas as pd
 
 from workbench.analysis.decided import Decided
 from workbench.analysis.judge import Job, judge
+from workbench.analysis.labels import Labels
 from workbench.analysis.tables import Tables
 from workbench.captures.capture import Capture, bulk
 from workbench.live.decision import as_callback
 from workbench.live.gate import Gate
 from workbench.rules.reasons import OUTCOMES
 from workbench.rules.redaction import Secrets, mask
+
+_SHARED = ("capture", "output_type", "context", "n_jobs", "labels")
 
 
 def named(candidates: Any) -> dict[str, Any]:
@@ -48,7 +51,7 @@ class Replayed(Decided):
         self._start(named(candidates), {})
 
     def _start(self, candidates: dict[str, Any], done: dict[str, Tables]) -> None:
-        self.candidates, self.names = candidates, list(candidates)
+        self.candidates, self.names, self.problems = candidates, list(candidates), self.capture.problems
         # What any one gate calls a secret is masked, and counts as a finding, for all candidates.
         self.secrets = Secrets.union(gate.secrets for gate in candidates.values() if isinstance(gate, Gate))
         self.shown = self.capture.shown(self.secrets)
@@ -71,11 +74,15 @@ class Replayed(Decided):
         with bulk():
             return Tables(name, None if version is None else str(version), verdicts, self.shown)
 
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.capture)
+
     def including(self, candidates: Any) -> Self:
         """A replay with these candidates added or replaced. The others are not run again."""
         new = named(candidates)
         other = object.__new__(type(self))
-        other.__dict__ = {key: vars(self)[key] for key in ("capture", "output_type", "context", "n_jobs")}
+        other.__dict__ = {key: vars(self)[key] for key in _SHARED if key in vars(self)}
         other._start(self.candidates | new, {name: part for name, part in self.parts.items() if name not in new})
         return other
 

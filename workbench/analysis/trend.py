@@ -13,7 +13,7 @@ _EVIDENCE = 15
 _BASELINE = 20
 
 
-def series(decisions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
+def series(decisions: pd.DataFrame, findings: pd.DataFrame, period: pd.Timedelta) -> pd.DataFrame:
     table = decisions[["candidate", "timestamp", "tool", "outcome", "reason"]]
     off = table.loc[findings.decision[findings.finding == SCHEMA_MISMATCH]]
     parts = [
@@ -22,7 +22,6 @@ def series(decisions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
         off.assign(series=OFF_SCHEMA, reason=SCHEMA_MISMATCH),
     ]
     events = pd.concat(parts).dropna(subset="timestamp")
-    period = period_of(decisions)
     events = events.assign(time=events.timestamp.dt.floor(period))
     return events.groupby(["candidate", "time", "series", "reason", "tool"]).size().reset_index(name="count")
 

@@ -1,0 +1,96 @@
+"""A `Gate` as a Python file, and its decisions as a pytest file."""
+
+import dataclasses
+import inspect
+import json
+import pprint
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, get_args
+
+from workbench.analysis.replayed import Replayed
+from workbench.captures.load import load
+from workbench.captures.save import masked_results
+from workbench.live.gate import Gate
+from workbench.live.logs import result_line
+from workbench.rules.reasons import SENSITIVE
+from workbench.rules.redaction import MARKER, mask
+
+_FAKE = "Bearer FAKE-0000-1111-not-a-real-secret"
+_TEST = '''
+
+@pytest.mark.parametrize("name", CASES)
+def test_pinned_decision(name):
+    """The last turn of each case is decided as it was in the workbench."""
+    outcome, reason, records = CASES[name]
+    decision = replay(load(records), gate).decisions.iloc[-1]
+    assert (decision.outcome, decision.reason) == (outcome, reason)
+'''
+
+
+def gate_code(gate: Gate, imports: Iterable[str] = ()) -> str:
+    """Python that builds `gate`, with the imports or definitions of the functions and types that it names."""
+    code = f"gate = {gate!r}\n"
+    names = sorted({*imports, *(name for name in ("Gate", "Secrets", "When") if f"{name}(" in code)})
+    rules = [r for listed in gate.rules.values() for r in listed] if isinstance(gate.rules, Mapping) else gate.rules
+    needed = dict.fromkeys(map(_definition, [*_types(gate.output_type), *rules, gate.conversation]))
+    return "\n\n".join(filter(None, [f"from workbench import {', '.join(names)}", *needed, code]))
+
+
+def _types(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _types(argument)
+
+
+def _definition(value: Any) -> str:
+    name, module = getattr(value, "__name__", "<"), getattr(value, "__module__", "builtins")
+    if name.startswith("<") or module in ("builtins", "types"):
+        return ""
+    if module != "__main__" and "<locals>" not in getattr(value, "__qualname__", ""):
+        return f"from {module} import {name}"
+    try:
+        return mask(textwrap.dedent(inspect.getsource(value)).rstrip())
+    except (OSError, TypeError):
+        return f"# Import {name} here: it is defined in the notebook."
+
+
+def pytest_code(replay: Replayed, candidate: str, turns: Iterable[int]) -> str:
+    """A pytest file that pins a gate's decisions on these turns. Each secret is replaced with a fake one."""
+    gate, decisions = replay.candidates[candidate], replay.part(candidate).decisions
+    gate = dataclasses.replace(gate, output_type=gate.output_type or replay.output_type)
+    cases, lost = {}, []
+    for turn in turns:
+        row = decisions.iloc[turn]
+        records = _records(replay, turn, row.reason == SENSITIVE)
+        again = Replayed(load(records), gate, None, None, 1).decisions.iloc[-1]
+        if (again.outcome, again.reason) == (row.outcome, row.reason):
+            cases[f"{row.call_id} ({turn})"] = (row.outcome, row.reason, records)
+        else:
+            lost.append(row.call_id)
+    header = '"""Decisions pinned from a capture. Secrets are masked or fake."""\n\nimport pytest\n\n'
+    left_out = f"# Not pinned, as masking changes their decisions: {lost!r}\n" if lost else ""
+    table = pprint.pformat(cases, width=116, sort_dicts=False)
+    return f"{header}{gate_code(gate, ['load', 'replay'])}\n{left_out}CASES = {table}\n{_TEST}"
+
+
+def typical_turns(replay: Replayed, candidate: str) -> list[int]:
+    """The first turn for each tool, outcome and reason."""
+    return list(replay.part(candidate).decisions[["tool", "outcome", "reason"]].drop_duplicates().index)
+
+
+def _records(replay: Replayed, turn: int, with_secret: bool) -> list[dict[str, Any]]:
+    """A turn as masked rows of a capture, after the earlier results that could make it a duplicate."""
+    capture, results = replay.capture, replay.capture.turns[turn]
+    start, calls = int(replay.shown.turn_starts[turn]), {(result.conversation, result.key) for result in results}
+    same = replay.shown.places.conversation[:start] == replay.shown.places.conversation[start]
+    earlier = [row for row in same.index[same] if (capture.items[row].conversation, capture.items[row].key) in calls]
+    part = capture.take([*earlier[:20], *range(start, start + len(results))])
+    lines = [result_line(*pair).decode() for pair in masked_results(part, replay.secrets)]
+    records = [json.loads(line) for line in lines]
+    for record in records:
+        if with_secret:
+            record["output"] = json.loads(json.dumps(record["output"]).replace(MARKER, _FAKE))
+        for key in ("timestamp", "label", "type"):
+            record.pop(key, None)
+    return records
