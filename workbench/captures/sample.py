@@ -14,10 +14,14 @@ def bundled(folder: str) -> Path:
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
+def sample_path(name: str) -> Path:
+    return bundled("sample_results") / f"{name}.jsonl"
+
+
 def sample(name: str = "billing") -> Capture:
     """A synthetic capture: `billing`, a dozen results to read in a minute, or `week`, a few thousand."""
     if name not in SAMPLES:
         raise ValueError(f"There is no sample {name!r}. The samples are {' and '.join(map(repr, SAMPLES))}.")
-    capture = load(bundled("sample_results") / f"{name}.jsonl")
+    capture = load(sample_path(name))
     capture.path = Path(f"{name}-sample")  # Labels then go to the working folder, not into the installed package.
     return capture
