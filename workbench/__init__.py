@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from workbench.rules.redaction import Secrets as Secrets
     from workbench.rules.redaction import redact as redact
     from workbench.rules.when import When as When
-    from workbench.views.export import to_csv as to_csv
+    from workbench.spreadsheet import to_csv as to_csv
     from workbench.views.replay import read_audit as read_audit
     from workbench.views.replay import replay as replay
 
@@ -40,7 +40,7 @@ _HOMES = {
     "suggest": "analysis.suggest",
     "replay": "views.replay",
     "read_audit": "views.replay",
-    "to_csv": "views.export",
+    "to_csv": "spreadsheet",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,165 @@
+"""The `workbench` command. Each subcommand imports what it needs when it runs, so `--help` is instant."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import CaptureError
+from workbench.rules.reasons import FINDINGS
+
+BY_FILE_ABOVE = 2**30
+
+
+class UsageError(Exception):
+    pass
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(prog="workbench", description="Try tool_use_behavior callbacks on recorded results.")
+    commands = main.add_subparsers(required=True, metavar="COMMAND")
+    capture = "a file, folder or glob of recordings, or the sample 'billing' or 'week'"
+    candidate = "module:name, file.py:name, stop_on_first_tool or run_llm_again"
+
+    lab = commands.add_parser("lab", help="open the workbench in JupyterLab")
+    lab.add_argument("capture", nargs="?", metavar="CAPTURE", help=capture)
+    lab.add_argument("--folder", type=Path, help="where to copy the notebooks (default: ./workbench-notebooks)")
+    lab.add_argument("--port", type=int, default=8888)
+    lab.add_argument("--no-browser", action="store_true", help="only print the address")
+    lab.set_defaults(run=_lab)
+
+    replay = commands.add_parser("replay", help="print what candidates would have done with a capture")
+    replay.add_argument("capture", metavar="CAPTURE", help=capture)
+    replay.add_argument(
+        "--candidate", action="extend", nargs="+", help=f"{candidate} (default: stop_on_first_tool and Gate())"
+    )
+    replay.add_argument("--report", type=Path, metavar="FILE", help="also write one HTML file")
+    replay.add_argument("--csv", type=Path, metavar="FOLDER", help="also write the tables as CSV")
+    replay.add_argument(
+        "--fail-on-findings", nargs="*", choices=FINDINGS, metavar="KIND", help="exit with 1 on a crash or on findings"
+    )
+    replay.add_argument("--jobs", type=int, metavar="N", help="worker processes; a folder then goes file by file")
+    replay.set_defaults(run=_replay)
+
+    check = commands.add_parser("check", help="plant faults in a callback's input, and exit with 1 if any gets through")
+    check.add_argument("candidate", metavar="CANDIDATE", help=candidate)
+    check.add_argument("capture", nargs="?", metavar="CAPTURE", help=capture)
+    check.add_argument("--write", type=Path, metavar="FOLDER", help="write before_after.json and the failures as CSV")
+    check.add_argument("--seed", type=int, default=0)
+    check.set_defaults(run=_check)
+
+    for command in (replay, check):
+        command.add_argument("--output-type", metavar="MODULE:NAME", help="the agent's output_type")
+        command.add_argument("--context", metavar="MODULE:NAME", help="what callbacks find in ctx.context")
+        command.add_argument("--column", action="append", default=[], metavar="KEY=NAME", help="as in tool=function")
+        command.add_argument("--encoding", help="of a file that is not UTF-8")
+        command.add_argument("--json", action="store_true", help="print JSON")
+    return main
+
+
+def main(argv: list[str] | None = None) -> int:
+    """0 if all is well, 1 for findings or failed checks, 2 for bad input."""
+    args = parser().parse_args(argv)
+    try:
+        return int(args.run(args))
+    except (CaptureError, UsageError, OSError) as error:
+        print(f"workbench: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _import(spec: str | None) -> Any:
+    if spec in (None, "stop_on_first_tool", "run_llm_again"):
+        return spec
+    where, _, name = str(spec).rpartition(":")
+    if not where:
+        raise UsageError(f"{spec!r} should be module:name or file.py:name.")
+    folder, module = (Path(where).parent, Path(where).stem) if where.endswith(".py") else (Path(), where)
+    sys.path.insert(0, str(folder.absolute()))
+    try:
+        return attrgetter(name)(import_module(module))
+    except Exception as error:
+        from workbench.rules.redaction import mask
+
+        raise UsageError(f"Could not import {spec}: {type(error).__name__}: {mask(str(error))}") from None
+
+
+def _candidate(spec: str) -> Any:
+    from workbench.live.decision import as_callback
+
+    found = _import(spec)
+    candidate = getattr(found, "tool_use_behavior", found)  # An agent stands for its own setting.
+    try:
+        as_callback(candidate)
+    except TypeError as error:
+        raise UsageError(f"{spec} is not a candidate. {error}") from None
+    return candidate
+
+
+def _source(name: str) -> str | Path:
+    from workbench.captures.sample import SAMPLES, sample_path
+
+    return sample_path(name) if name in SAMPLES and not os.path.exists(name) else name
+
+
+def _reading(args: argparse.Namespace) -> dict[str, Any]:
+    if not all("=" in pair for pair in args.column):
+        raise UsageError("--column takes KEY=NAME, as in --column tool=function.")
+    return {"columns": dict(pair.split("=", 1) for pair in args.column) or None, "encoding": args.encoding}
+
+
+def _lab(args: argparse.Namespace) -> int:
+    from workbench.captures.load import files
+    from workbench.views.lab import serve
+
+    source = args.capture and os.path.abspath(_source(args.capture))
+    if source and not any(path.exists() for path in files(source)):
+        raise UsageError(f"There is no capture at {args.capture}.")
+    serve(source, args.folder, args.port, not args.no_browser)
+    return 0
+
+
+def _replay(args: argparse.Namespace) -> int:
+    import workbench as wb
+    from workbench.analysis.totals import Totals
+    from workbench.captures.load import files
+    from workbench.views import printed
+
+    if args.jobs == 0:
+        raise UsageError("--jobs takes a number of processes, or -1 for one per core.")
+    candidates = {spec: _candidate(spec) for spec in args.candidate or ["stop_on_first_tool"]}
+    candidates |= {} if args.candidate else {"Gate()": wb.Gate()}
+    options = {"output_type": _import(args.output_type), "context": _import(args.context)}
+    source = _source(args.capture)
+    paths = files(source)
+    decided: Any
+    if len(paths) > 1 and (args.jobs or sum(path.stat().st_size for path in paths) > BY_FILE_ABOVE):
+        decided = Totals(paths, candidates, args.jobs or -1, **options, **_reading(args))
+    else:
+        decided = wb.replay(wb.load(source, **_reading(args)), candidates, n_jobs=args.jobs or 1, **options)
+    print(printed.as_json(decided) if args.json else printed.as_text(decided))
+    if args.report:
+        from workbench.views.report import write
+
+        write(decided, args.report)
+    if args.csv:
+        printed.write_tables(decided, args.csv)
+    if args.fail_on_findings is None:
+        return 0
+    return int(decided.summary[["crashed", *(args.fail_on_findings or FINDINGS)]].any(axis=None))
+
+
+def _check(args: argparse.Namespace) -> int:
+    import workbench as wb
+
+    capture = wb.load(_source(args.capture), **_reading(args)) if args.capture else None
+    options = {"output_type": _import(args.output_type), "context": _import(args.context)}
+    checklist = wb.check(_candidate(args.candidate), capture, seed=args.seed, **options)
+    print(checklist.results.to_json(orient="records", indent=2) if args.json else repr(checklist))
+    if args.write:
+        checklist.write(args.write)
+    return int(not checklist.ok)

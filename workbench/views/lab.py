@@ -1,0 +1,49 @@
+"""Start JupyterLab on the first notebook."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from jupyterlab.labapp import LabApp  # type: ignore[import-untyped]
+
+from workbench.captures.sample import bundled
+
+FIRST = "1-start-here.ipynb"
+
+
+def notebooks(folder: Path | None) -> Path:
+    """A folder of notebooks to work in: the checkout's own, or copies. A file that is already there is left alone."""
+    originals = bundled("notebooks")
+    if folder is None and (originals.parent / "pyproject.toml").exists():
+        return originals
+    folder = folder or Path("workbench-notebooks")
+    for original in originals.rglob("[!.]*.ipynb"):
+        copy = folder / original.relative_to(originals)
+        if not copy.exists() and ".ipynb_checkpoints" not in original.parts:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, copy)
+    return folder.absolute()
+
+
+def serve(capture: str | None, folder: Path | None, port: int, browser: bool) -> None:
+    if capture:
+        os.environ["WORKBENCH_CAPTURE"] = capture
+    root = notebooks(folder)
+    options = [
+        f"--ServerApp.root_dir={root}",
+        "--ServerApp.ip=127.0.0.1",
+        f"--ServerApp.port={port}",
+        f"--IdentityProvider.token={os.environ.get('JUPYTER_TOKEN') or secrets.token_hex(24)}",
+        f"--LabApp.default_url=/lab/tree/{FIRST}",
+        f"--LabApp.open_browser={browser}",
+        # These three would each make a request to the internet.
+        "--LabApp.news_url=",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.append("--allow-root")
+    server = LabApp.initialize_server(argv=options)
+    server.identity_provider.token_generated = True  # Jupyter then prints the address with its token.
+    server.start()
