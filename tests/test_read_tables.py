@@ -103,6 +103,11 @@ def test_an_incomplete_record_in_a_nested_list_is_a_problem():
     assert len(capture.unread) == 1
 
 
+def test_one_turn_or_conversation_spelled_in_two_ways_is_one(tmp_path):
+    text = "session,run,turn,tool,output\nCaf\u00e9,r,1,a,x\n Cafe\u0301,r,1.0,b,y\nCaf\u00e9,r,1E+00,c,z\n"
+    assert len(wb.load(saved(tmp_path, text)).turns) == 1
+
+
 def test_numbers_are_not_changed(tmp_path):
     line = '{"tool": "a", "call_id": 12345678901234567890123, "output": [0.1, 0.12345678901234567890123, 1e999]}\n'
     (result,) = wb.load(saved(tmp_path, line)).items
@@ -205,10 +210,10 @@ def test_another_encoding_must_be_named(tmp_path, text, encoding):
     [
         ("", "no records"),
         ("tool,output\n", "no records"),
-        ("PRIVATE notes\n", "neither JSON nor a table"),
+        ("PRIVATE notes, and more, in prose\n", "neither JSON nor a table"),
         ("city,price\nPRIVATE,3\n", "keys city, price.*columns="),
         ('{"city": "PRIVATE", "PRIVATE-0000-0000": 1}', "keys city,"),
-        ('[{"role": "user", "content": "PRIVATE"}]', "1 messages"),
+        ('[{"role": "user", "content": "PRIVATE"}]', "1 message,"),
         ("tool,output,output\na,PRIVATE,y\n", "Two columns"),
         (b"PK\3\4PRIVATE", "Save the sheet as CSV"),
         (b"PAR1PRIVATE", "Parquet file is damaged"),

@@ -162,8 +162,9 @@ def test_content_in_a_tool_message_or_in_events():
 
 def test_requests_stand_in_only_when_no_tool_span_has_an_output():
     messages = [user(), *chat_turn(("1", "f", "x")), *chat_turn(("2", "g", "y"))]
+    definition = {"role": "tool", "content": {"type": "function", "function": {"name": "f"}}}
     requests = [
-        span(f"r{end}", None, "chat", end, MODEL | {"gen_ai.input.messages": json.dumps(messages[:end])})
+        span(f"r{end}", None, "chat", end, MODEL | {"gen_ai.input.messages": json.dumps([*messages[:end], definition])})
         for end in (1, 3, 5)
     ]
     assert turns(requests) == [["f"], ["g"]]

@@ -197,14 +197,10 @@ def history(name, id):
 @pytest.mark.parametrize("id", ["call_0123456789abcdef", "c", None])
 def test_interleaved_requests_that_repeat_their_history_count_once(id):
     capture = wb.load([{"messages": history(name, id)[:end]} for end in range(1, 9) for name in "ab"])
-    assert [(r.conversation, r.run, r.turn, r.value()) for r in capture.items] == [
-        (f"records#{number}", run, turn, f"{name}{n}")
-        for n, (run, turn) in enumerate([("1", 1), ("1", 2), ("2", 1)])
-        for name, number in zip(
-            "ab", (capture.items[0].conversation[8:], capture.items[1].conversation[8:]), strict=True
-        )
-    ]
-    assert capture.items[0].conversation != capture.items[1].conversation
+    conversations = {}
+    for result in capture.items:
+        conversations.setdefault(result.conversation, []).append((result.run, result.turn, result.value()))
+    assert list(conversations.values()) == [[("1", 1, f"{n}0"), ("1", 2, f"{n}1"), ("2", 1, f"{n}2")] for n in "ab"]
     assert not capture.unread
 
 
@@ -242,8 +238,20 @@ def test_files_share_a_conversation_only_by_a_real_id_and_never_a_turn(tmp_path,
     assert len({result.conversation for result in capture.items}) == conversations
 
 
+def test_an_output_past_the_limits_does_not_take_its_transcript_with_it():
+    deep = {}
+    for _ in range(5000):
+        deep = {"in": deep}
+    assert [result.tool for result in read(chat_turn(("1", "a", deep), ("2", "b", "x")))] == ["a", "b"]
+
+
+def test_a_record_without_messages_among_transcripts_is_a_problem():
+    assert [problem.line for problem in wb.load([{"messages": MESSAGES}, {"messages": "lost"}]).unread] == [2]
+    assert [problem.line for problem in wb.load([*MESSAGES, {"type": "reasoning"}, 7]).unread] == [5]
+
+
 def test_a_record_that_contains_itself_is_a_problem():
     loop = []
     loop += [loop, loop]
     (problem,) = read([{"messages": loop}])
-    assert "500 levels" in problem.problem
+    assert "400 levels" in problem.problem

@@ -15,7 +15,7 @@ from workbench.captures.problem import Problem
 from workbench.captures.run_state import read_run_state
 from workbench.captures.spans import SPAN_KEYS, read_span, span_messages
 from workbench.captures.traces import Traces
-from workbench.captures.transcript import Transcript
+from workbench.captures.transcript import UNKNOWN_TOOL, Transcript
 from workbench.live import logs
 from workbench.rules.result import Result
 
@@ -61,7 +61,10 @@ class Reader:
         """At least one record: a source without any says what it holds instead."""
         records = self._records(rows)
         if (record := next(records, None)) is None:
-            held = " and ".join(f"{count} {kind}" for kind, count in self._seen.items()) or "no records"
+            held = (
+                " and ".join(f"{count} {kind[:-1] if count == 1 else kind}" for kind, count in self._seen.items())
+                or "no records"
+            )
             record = Problem(self.source, None, f"It holds {held}, and no tool result.")
         yield record
         yield from records
@@ -69,7 +72,7 @@ class Reader:
     def _records(self, rows: Iterable[Row]) -> Iterator[Record]:
         source, flat, layouts = self.source, self.flat.result, self.flat.layouts
         loose: _Transcripts = {}
-        unknown: list[int] = []
+        unknown: list[tuple[int, bool]] = []
         keys: list[str] = []
         tabular = False
         for row in rows:
@@ -90,17 +93,20 @@ class Reader:
             known = self._seen.total()
             yield from self._search(value, line, loose)
             if self._seen.total() == known:
-                unknown.append(line)
+                unknown.append((line, isinstance(value, dict)))
                 keys = keys or names(mapping(value))
         yield from self._number(loose.values())
         yield from self._span_results()
         yield from self._histories.finish()
-        if tabular or self._seen.keys() == {"records"}:
-            yield from (Problem(source, line, _INCOMPLETE) for line in unknown)
-        elif unknown and not self._seen:
-            having = f", with the keys {', '.join(keys[:20])}," if keys else ""
-            cause = f"{len(unknown)} records{having} hold no tool and output. Name those columns with columns=."
-            yield Problem(source, unknown[0], cause)
+        if tabular or self._seen:
+            # Logs of single messages or spans have other events between them, such as reasoning and summaries.
+            events = not tabular and (loose or "spans" in self._seen)
+            cause = "The record holds no message. Mend or remove it." if "messages" in self._seen else _INCOMPLETE
+            yield from (Problem(source, line, cause) for line, is_object in unknown if not (events and is_object))
+        elif unknown:
+            having = f", with the keys {', '.join(keys[:20])}, and" if keys else " and"
+            cause = f"It holds {len(unknown)} record(s){having} no tool and output. Name those columns with columns=."
+            yield Problem(source, unknown[0][0], cause)
         yield from self.flat.finish()
 
     def _own(self, row: dict[str, Any], line: int) -> Record:
@@ -229,5 +235,10 @@ class Reader:
                 self._visit_list([span_messages(span.attributes or {}, sent=True)], context, 0)
         for transcript in self._closed:
             # What precedes the last user message belongs to earlier traces, which may be in other files.
-            transcript.steps = [step for step in transcript.steps if step[1].run == transcript.run]
+            # Langfuse lists tool definitions as tool messages, which have neither an id nor a name.
+            transcript.steps = [
+                (result, turn)
+                for result, turn in transcript.steps
+                if turn.run == transcript.run and (result.call_id or result.tool != UNKNOWN_TOOL)
+            ]
         return self._number(self._closed) or self._number(self._beside_spans) or self._traces.finish()

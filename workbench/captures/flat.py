@@ -30,6 +30,8 @@ SPELLINGS = {
 _LOOSE = {"function", "name", "response", "content"}
 _OF_MESSAGES = {"role", "partkind", "messages"}
 _NO_ERROR = {"", "0", "0.0", "false", "f", "no", "n", "none", "null", "nan", "na", "n/a", "-", "ok", "success", "否"}
+_NO_TOOL = "The record has no tool name. Fill it in, or remove the record."
+_BY_COLUMN = 'The tool is a collection, not a name. Give one record for each result, as orient="records" does.'
 _NAME = re.compile(r"(?:[^\W\d]|[ .$-]){1,24}\d?")
 
 
@@ -110,7 +112,7 @@ class FlatRecords:
         get, shared = row.get, self._shared
         name = (type(name := row[tool]) is str and shared.get(name)) or self._share(name)
         if name is None:
-            return Problem(self.source, line, "The record has no tool name. Fill it in, or remove the record.")
+            return Problem(self.source, line, _BY_COLUMN if isinstance(row[tool], dict | list) else _NO_TOOL)
         result = Result(name, row[output], None, within, None, None, None, None, None, None, self.source, line)
         if (value := get(arguments)) is not None and (value if type(value) is str else type(value) is not float):
             result.arguments = value
@@ -138,7 +140,9 @@ class FlatRecords:
             yield Problem(self.source, None, f"columns= names {name!r} for {ours}, but no record has it. Check it.")
 
     def _share(self, value: Any) -> str | None:
+        """A name that many rows repeat, as one string however its accents were composed."""
         name = text(value)
+        name = name and unicodedata.normalize("NFC", name)
         return self._shared.setdefault(name, name)
 
 
@@ -148,5 +152,8 @@ def flagged(value: Any) -> bool:
 
 
 def _turn(name: str | None) -> int | str | None:
-    digits = name and name.removesuffix(".0")
-    return int(digits) if digits and digits.isdecimal() and len(digits) < 19 else name
+    try:
+        number = float(name or "")
+    except ValueError:
+        return name
+    return int(number) if number.is_integer() and abs(number) < 1e15 and "_" not in str(name) else name

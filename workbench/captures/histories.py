@@ -128,4 +128,7 @@ def _result_keys(steps: list[Step], calls: list[int], opening: int) -> list[int]
 
 
 def _digest(value: Any) -> str:
-    return value if type(value) is str else repr(value)
+    try:
+        return value if type(value) is str else repr(value)
+    except RecursionError:  # The capture refuses this one result, and the others must still load.
+        return ""

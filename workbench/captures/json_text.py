@@ -10,12 +10,12 @@ from typing import Any
 from workbench.captures.fields import Row
 from workbench.captures.problem import Problem
 
-MAX_DEPTH = 500
+MAX_DEPTH = 400
 TOO_DEEP = f"The record is nested more than {MAX_DEPTH} levels deep. Flatten it or leave it out."
 # The standard parser counts lines from the top to report a fault, so faults in one document cannot be unlimited.
 MAX_FAULTS = 100
 NOT_JSON = (ValueError, ArithmeticError, RecursionError)
-STARTS_JSON = re.compile(r'\s*(\{\s*("[^"]|\}|$)|\[\s*([\[\]{]|$))')
+STARTS_JSON = re.compile(r'\s*(\{\s*("[^"]|\}|$)|\[\s*([\[\]{"]|\d+,|$))')
 _GAP = re.compile(r"[\s,\ufeff]*+")
 _DOCUMENT = re.compile(r"\n(?=[\[{])")
 _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)

@@ -1,6 +1,7 @@
 """Split CSV, TSV, Parquet and DataFrames into rows, with every cell as it was typed."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any, NamedTuple
@@ -9,6 +10,9 @@ from workbench.captures.fields import Row
 from workbench.captures.flat import FlatRecords, names
 from workbench.captures.problem import Problem
 from workbench.errors import CaptureError
+
+# Prose has commas too, but with a space after them.
+_ONLY_NAMES = re.compile(r'(?:[\w.$()/#:%",;\t|-]|(?<![,;|]) )*+')
 
 
 class Header(NamedTuple):
@@ -29,7 +33,11 @@ def find_header(head: list[str], flat: FlatRecords) -> Header | None:
     for header in candidates:
         if flat.layout(tuple(header.cells)):
             return header
-    named = [header for header in candidates if len(names(header.cells)) > max(1, len(header.cells) / 2)]
+    named = [
+        header
+        for header in candidates
+        if header.above < 5 and len(names(header.cells)) > 1 and _ONLY_NAMES.fullmatch(head[header.above].strip())
+    ]
     return max(named, key=lambda header: len(header.cells), default=None)
 
 

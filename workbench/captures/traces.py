@@ -145,7 +145,10 @@ class Traces:
 def _same_call(call: Result, result: Result) -> bool:
     if call.call_id and result.call_id:
         return call.call_id == result.call_id
-    return bool(call.arguments == result.arguments or parsed(call.arguments) == parsed(result.arguments))
+    try:
+        return bool(call.arguments == result.arguments or parsed(call.arguments) == parsed(result.arguments))
+    except RecursionError:
+        return False
 
 
 def _calls(attributes: dict[str, Any]) -> list[Result]:
