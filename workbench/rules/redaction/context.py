@@ -11,32 +11,34 @@ from workbench.rules.redaction.escapes import positions
 from workbench.rules.redaction.forms import FORMS, Form
 from workbench.rules.redaction.names import Name, classify
 from workbench.rules.redaction.spans import Span, in_marker
-from workbench.rules.redaction.syntax import QUOTE, Value, line_end, members, read, value_starts
+from workbench.rules.redaction.syntax import QUOTE, Sure, Value, line_end, members, read, value_starts
 from workbench.rules.redaction.tables import column
-from workbench.rules.redaction.values import Proof, proves
+from workbench.rules.redaction.values import Proof, is_random, proves
 
 # A value is judged by this much of it, so that a text full of names is still read in linear time.
 _GLANCE = 320
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_.-"
-_QUALIFIERS = re.compile(r"(?:[^\W\d]{1,12} ){0,2}[^\W\d]{0,6}$")
+_QUALIFIERS = re.compile(r"(?:[^\W\d]{1,12} ){0,2}[^\W\d]{0,8}\Z")
+_COMPLEMENT = re.compile(r"(?i)(?: d[eo'’] ?| )(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)\b")
 _SCHEME = re.compile(r"([A-Za-z][\w.-]{1,24}) +(?=\S)")
+_SCHEMES = ("bearer", "basic", "token", "bot")
 _PARAMETERS = re.compile(r"[A-Za-z_-]+=[^=\s]")
 _COOKIE = re.compile(r"([\w.%\[\]-]{1,64})=")
 _PLAIN_COOKIE = re.compile(r"(?i)_ga\w*|_gid|_fbp|_gcl\w+|_*utm\w+|hm_\w+|path|domain|expires|.*consent.*")
-_MORE_WORDS = re.compile(r"(?: [^\W\d_]+)+")
+_MORE_WORDS = re.compile(r"(?: [^\W\d_]++(?![:=]))+")
+_ASSIGNMENT = re.compile(r"[a-z_]+=[^=\s]|--?[a-z]")
 _COMPOUND = re.compile(rf"\[\s{{0,80}}(?:{QUOTE}|[\[{{\d])|\{{\s{{0,80}}{QUOTE}")
 
 
 @cache
 def _searchers() -> list[tuple[BytesAhoCorasick, list[list[Form]]]]:
     """Automata for all cues, with the forms that each cue calls for. A cue without forms is part of a name."""
-    groups = [
-        {cue: [] for cue in sorted(names.cues()) if cue.isascii()},
-        {cue: forms for cues, forms in FORMS.items() for cue in cues},
-        {cue: [] for cue in sorted(names.cues()) if not cue.isascii()},
-    ]
+    cues: list[tuple[str, list[Form]]] = [(cue, []) for cue in sorted(names.cues(), key=lambda cue: (len(cue), cue))]
+    cues += [(cue, forms) for several, forms in FORMS.items() for cue in several]
+    # Cues that start with a rare byte are the quickest to search for, and lose that beside the others.
+    groups = [[row for row in cues if row[0][0].isascii() is plain] for plain in (True, False)]
     # The library searches with SIMD, several times faster, only for the leftmost of at most 64 patterns.
-    parts = [list(group.items())[at : at + 64] for group in groups for at in range(0, len(group), 64)]
+    parts = [group[at : at + 64] for group in groups for at in range(0, len(group), 64)]
     return [
         (
             BytesAhoCorasick([cue.encode() for cue, _ in part], MatchKind.LeftmostLongest, Implementation.DFA),
@@ -82,7 +84,11 @@ def find(text: str, data: bytes) -> Iterator[Span]:
 def _in_phrase(text: str, start: int, end: int) -> tuple[int, int, Name | None]:
     """The name as the words before it qualify it: `API key` is a secret's, `public key` is not."""
     lead = _QUALIFIERS.search(text, max(0, start - 32), start)
+    if complement := _COMPLEMENT.match(text, end):
+        end = complement.end()
     name = classify((lead[0] if lead else "") + text[start:end])
+    if text[start - 1 : start] == ":" and re.match(r":\w", text[end : end + 2]):
+        return start, end, None  # One part of a longer id, such as an ARN.
     if name and name.proof >= Proof.RANDOM and text[start - 1 : start] in ("?", "&") and text.startswith("=", end):
         return start, end, Name(name.kind, Proof.RANDOM)
     if name and name.kind == "signature":
@@ -98,21 +104,28 @@ def named(text: str, found: Iterable[tuple[int, int, Name | None]]) -> Iterator[
     for start, end, name in found:
         if name is None or start < done.get("value", 0):
             continue
-        in_column = False
         for cell, firm in column(text, start, end, done):
-            in_column = True
             yield from _judge(text, cell, name, firm)
-        for at, firm in () if in_column else value_starts(text, start, end):
+        for at, sure in value_starts(text, start, end):
+            firm = sure is Sure.FIRM
             if _COMPOUND.match(text, at):
                 if firm and at >= done.get(name, 0):
                     for key, value in members(text, at):
                         done[name] = value.after
                         yield from _member(text, key, value, name)
                 break
-            if spans := _plain(text, at, name, firm):
+            spans = _plain(text, at, name, firm)
+            if spans and (sure is not Sure.FAINT or _stands_out(text[spans[0].start : spans[0].end], name)):
                 done["value"] = spans[-1].end
                 yield from spans
                 break
+
+
+def _stands_out(value: str, name: Name) -> bool:
+    """Whether a value some words away from its name is more like a secret than like a ticket or version number."""
+    if name.kind == "password":
+        return len(value) >= 8 and value != value.upper() and not re.search(r"[/:]|\.\w+\.", value)
+    return name.kind == "token" and proves(value, name.kind, Proof.RANDOM)
 
 
 def _member(text: str, key: str, value: Value, name: Name) -> list[Span]:
@@ -124,7 +137,8 @@ def _member(text: str, key: str, value: Value, name: Name) -> list[Span]:
     vague = name.proof >= Proof.RANDOM and name.kind != "cookie"
     if vague or names.is_metadata(key) or _PLAIN_COOKIE.fullmatch(key):
         return []
-    return _judge(text, value, Name(name.kind if name.kind != "pin" else "token", Proof.RANDOM), True)
+    proof = Proof.MIXED if name.kind == "password" else Proof.RANDOM
+    return _judge(text, value, Name(name.kind, proof), True)
 
 
 def _plain(text: str, at: int, name: Name, firm: bool) -> list[Span]:
@@ -140,15 +154,14 @@ def _plain(text: str, at: int, name: Name, firm: bool) -> list[Span]:
                 value = value._replace(end=words.end())
                 # Several words are a passphrase only if the line ends with them; otherwise a sentence goes on.
                 firm = firm and words[0].count(" ") > 2 and value.end == line_end(text, at, limit)
-            elif name.kind == "token" and _SCHEME.match(text, at) and text[at : value.end].lower() in _SCHEMES:
+            elif name.kind == "token" and text.startswith(" ", value.end) and text[at : value.end].lower() in _SCHEMES:
                 value = read(text, value.end + 1, limit)
+        if not firm and _ASSIGNMENT.match(text, value.start):
+            break
         spans = _judge(text, value, name, firm)
         if value.end < limit - 8 or not (spans or name.kind == "cookie"):
             break
     return spans
-
-
-_SCHEMES = ("bearer", "basic", "token", "bot")
 
 
 def _judge(text: str, value: Value, name: Name, firm: bool) -> list[Span]:
@@ -167,11 +180,11 @@ def _judge(text: str, value: Value, name: Name, firm: bool) -> list[Span]:
         ]
     scheme = _SCHEME.match(text, start, end)
     if kind == "authorization" or (kind == "token" and scheme and scheme[1].lower() in _SCHEMES):
-        if scheme and not proves(scheme[1], kind, Proof.RANDOM):
+        if scheme and (scheme[1].isupper() or not is_random(scheme[1])):
             start = scheme.end()
             if _PARAMETERS.match(text, start, end):
                 return [Span(start, end, kind)] if re.search(r"\d", text[start:end]) else []
-            proof = Proof.ANY if quoted and " " not in text[start:end] and end - start > 15 else Proof.MIXED
+            proof = Proof.ANY if " " not in text[start:end] and end - start > 15 else Proof.MIXED
         elif end - start < 16:
             # Card payments have authorization codes, which are short.
             return []

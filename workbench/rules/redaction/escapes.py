@@ -54,6 +54,8 @@ _PERCENT = _escape(
     rf"(?:[0-7]{_HEX}|[c-dC-D]{_HEX}%[89abAB]{_HEX}|[eE]{_HEX}(?:%[89abAB]{_HEX}){{2}})",
     lambda escape: unquote(escape)[0].translate(_TO_TWIN),
 )
+# Terminal colour codes split names from their values. Each is read as the character after it.
+_COLOUR = _escape("\x1b", r"\[[\d;]{0,20}m(?:\x1b\[[\d;]{0,20}m){0,8}.", lambda escape: escape[-1])
 _LITERAL = _escape("\\", rf"(?:u{_HEX}{{4}}|.)", _one_level)
 _STRAY = _escape("\\", r"\\*+.?", lambda escape: escape[-1])
 
@@ -121,7 +123,7 @@ def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> View:
 
 def is_plain(text: str) -> bool:
     """Whether the text is its own only reading."""
-    return "\\" not in text and "%" not in text and "&" not in text
+    return "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text
 
 
 def readings(text: str) -> list[View]:
@@ -131,7 +133,7 @@ def readings(text: str) -> list[View]:
     """
     views, view = [], View(text)
     for _ in range(_MAX_ROUNDS):
-        before, view = view, view.undo(_BACKSLASH).undo(_ENTITY)
+        before, view = view, view.undo(_BACKSLASH).undo(_ENTITY).undo(_COLOUR)
         if is_plain(view.text):
             return [*views, view]
         if view is before:

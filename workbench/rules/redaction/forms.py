@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Callable, Iterator
 
+from workbench.rules.redaction.names import HEADS
 from workbench.rules.redaction.spans import Span
 from workbench.rules.redaction.syntax import QUOTE, members, read
 from workbench.rules.redaction.values import Proof, proves
@@ -18,7 +19,7 @@ def _form(pattern: str, kind: str = "password", proof: Proof = Proof.ANY) -> For
     def find(text: str) -> Iterator[Span]:
         for match in compiled.finditer(text):
             start, end = match.span(1) if compiled.groups else read(text, match.end(), match.end() + 512)[:2]
-            if proves(text[start:end], kind, proof):
+            if proves(text[start:end], kind, proof) and text[start:end].lower() not in HEADS:
                 yield Span(start, end, kind)
 
     return find
@@ -28,7 +29,7 @@ def from_base64(encoded: str) -> str:
     """The text that standard or URL-safe Base64 stands for, or "" if it is not text."""
     letters = re.sub(r"[^A-Za-z0-9+/]", "", encoded.replace("-", "+").replace("_", "/"))
     text = base64.b64decode(letters[: len(letters) - (len(letters) % 4 == 1)] + "==").decode(errors="replace")
-    return "" if re.search(r"[\x00-\x08\ufffd]", text[:-3]) else text
+    return "" if len(re.findall(r"[\x00-\x08\ufffd]", text[:400])) * 4 > len(text[:400]) else text
 
 
 def _basic(text: str) -> Iterator[Span]:
@@ -90,17 +91,25 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(rf"""://{_USER}:(?!\d{{1,5}}[/?#,;'\\)])([^\s"/]{{1,512}}|[^\s"@]{{1,128}})@[\w\[]"""),
         _form(r"://([\w.~-]{20,512})(?::|:x-oauth-basic)?@\w", "token", Proof.RANDOM),
     ],
+    ("reset/", "/reset", "/magic", "-email/", "/hooks/"): [
+        _form(r"/(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)/([\w-]{24,})", "token", Proof.RANDOM)
+    ],
     ("@tcp(", "@unix("): [_form(r""":(?<=\w:)([^\s":]{1,128})@(?:tcp|unix)\(""")],
     (":thin:", "sqlplus"): [_form(r"""(?::thin:|sqlplus (?:-\w+ )?)\w{1,64}/([^\s"]{1,128})@""")],
-    (" -u", "-user", " -p", " -a", " -w"): [
+    (" -u", "-user", " -p", " -a", " -w", " -b"): [
         _form(
             rf"""\b(?:curl|wget|http)\b(?:[^\n]|\\\n){{0,600}}? (?:-[uU] ?|--(?:proxy-)?user[ =]){QUOTE}?[\w.@$-]*:"""
         ),
         _form(rf"\b(?:mysql\w*|mariadb|7z){_REST}-p(?=\S)"),
         _form(rf"\b(?:(?:sshpass|login|mongo\w*){_REST}-p|redis-cli{_REST}-a|(?:sqlcmd|bcp|mosquitto_\w+){_REST}-P) ?"),
+        _form(rf"\bcurl{_REST}-b {QUOTE}?[\w.-]+=", "cookie", Proof.RANDOM),
         _form(rf"\bldap[a-z]+{_REST}-w "),
     ],
-    ("identified ",): [_form(rf"(?i:identified (?:with \w+ )?by )(?={QUOTE})")],
+    ("identified ", "securestring "): [_form(rf"(?i:identified (?:with \w+ )?by |to-securestring )(?={QUOTE})(?!`)")],
+    ("s your ",): [
+        _form(r"(?<!\S)(\S{6,64}) [ai]s your (?:\w+ )?password", proof=Proof.MIXED),
+        _form(r"\b(\d{4,8}) is your (?:\w+ ){0,2}(?:code|OTP|PIN)\b", "pin"),
+    ],
     ("auth(", "auth=(", "auth = (", "login(", "credential("): [
         _form(rf"(?i:auth(?: ?= ?)?|login|credential)\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE})")
     ],

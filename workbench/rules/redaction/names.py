@@ -12,7 +12,7 @@ class Name(NamedTuple):
     proof: Proof
 
 
-# The head of a name says what the value is. Those of five letters or more also count at the end of a word.
+# The head of a name says what the value is.
 HEADS = {
     head: Name(kind, proof)
     for kind, proof, heads in [
@@ -21,9 +21,9 @@ HEADS = {
             Proof.ANY,
             """password passwd passphrase passcode pswd psw pwd psk mnemonic passwort kennwort wachtwoord passord mdp
             lösenord salasana adgangskode contraseña contrasena contrasenya senha hasło haslo heslo jelszó parola şifre
-            пароль 密码 密碼 口令 助记词 パスワード パスフレーズ 비밀번호 패스워드 암호 비번 khẩu sandi""",
+            пароль 密码 密碼 口令 助记词 パスワード パスフレーズ 비밀번호 패스워드 암호 비번 khẩu sandi مرور סיסמה κωδικός""",
         ),
-        ("password", Proof.MIXED, "pass passe pw clave phrase word"),
+        ("password", Proof.MIXED, "pass passe pw clave"),
         ("pin", Proof.ANY, "pin otp cvv cvc 验证码 驗證碼 暗証番号 認証コード 인증번호"),
         (
             "token",
@@ -31,8 +31,8 @@ HEADS = {
             """secret token credential creds jwt bearer geheimnis jeton segredo segreto секрет токен 密钥 密鑰 秘钥 私钥
             金鑰 令牌 權杖 授权码 トークン シークレット 秘密鍵 認証情報 토큰 시크릿 비밀키 인증키""",
         ),
-        ("token", Proof.RANDOM, "auth session sessid sessionid csrf xsrf sk 凭证 凭据 憑證"),
-        ("token", Proof.CASED, "key schlüssel schluessel clé chave chiave sleutel klucz nyckel ключ キー 키"),
+        ("token", Proof.RANDOM, "auth sessid sessionid csrf xsrf sk 凭证 凭据 憑證"),
+        ("token", Proof.CASED, "key session schlüssel schluessel clé chave chiave sleutel klucz nyckel ключ キー 키"),
         ("authorization", Proof.MIXED, "authorization authorisation authentication"),
         ("cookie", Proof.RANDOM, "cookie"),
         ("signature", Proof.RANDOM, "signature sig sign hmac code ticket"),
@@ -41,11 +41,17 @@ HEADS = {
 }
 # Too short or too common to search for alone.
 _CUES = {
-    "pw": [f"pw{after}" for after in "\"'\\=: "],
+    "pw": ["_pw", "ndpw", "otpw", *(f"pw{after}" for after in "\"'\\=: ")],
     "sk": [f"sk{after}" for after in "\"'\\=:"],
     "code": ["?code=", "&code="],
-    "word": ["pass"],
 }
+# Names of several words, and the head that each amounts to.
+_PHRASES = {
+    re.compile(r"pass_(?:word|phrase|code)|(?:seed|recovery|secret)_?phrase|mot_?de_?passe|비밀_번호"): "password",
+    re.compile(r"(?:recovery|backup|access|secret)_?code"): "pass",
+    re.compile(r"(?:verification|security|otp)_?code"): "otp",
+}
+_PHRASE_CUES = ["phrase", "비밀 번호", *(f"{end}{gap}code" for end in ("ry", "up", "ss", "on", "ty") for gap in ("", "_", " "))]
 
 
 def _words(listed: str) -> str:
@@ -56,7 +62,7 @@ _CREDENTIAL = _words(
     """api access secret private priv auth client app application consumer master signing sign encryption encrypt crypto
     license licence subscription account admin service server shared session refresh bearer oauth bot webhook hmac aes
     jwt ssh deploy write ingest integration functions? developer security personal root db database mysql redis smtp
-    ftp mail user login require store key ssh wifi wpa seed recovery de palavra zugangs zugriffs geheim 認証 アクセス
+    ftp mail user login require store key ssh wifi wpa de palavra zugangs zugriffs geheim 認証 アクセス
     シークレット 暗号化? 액세스 비밀 인증 암호화"""
 )
 _HARMLESS = _words(
@@ -64,7 +70,7 @@ _HARMLESS = _words(
     scroll resume idempotency idempotence idempotent dedup\\w* cache partition sort row range hash foreign object s3 blob
     file storage_object bucket issue project item record entity event message translation i18_n lookup group unique
     composite natural business shard map cancel\\w* change eos bos pad unk stop max min total prompt completion input
-    output num has is boarding by first forward backward request order trace correlation content verifying host
+    output num has is boarding by first forward backward request order trace correlation content verifying host skip device push kms gpg pgp chat unexpected socket
     分页 翻页 下一?页 幂等 公开 公共 公開 ページ ページング 主 外部 페이지 공개 öffentlicher"""
 )
 _NEUTRAL = _words(
@@ -76,13 +82,18 @@ _ABOUT = _words(
     timestamp ttl age expir\\w* exp lifetime url uri endpoint host link path file filename dir ref reference arn version
     policy rules? hint prompt status state required enabled strength format algorithm alg method mode prefix suffix
     last\\d* fingerprint thumbprint digest checksum sha\\d* md5 etag description message error field scopes? owner by
-    user username email address symbol index source provider env var pattern regex location preview hint number no"""
+    user username email address symbol index source provider env var pattern regex location preview number no attempts? set reset change\\w* score level"""
 )
 _HEAD = re.compile(rf"(?:{'|'.join(sorted(HEADS, key=len, reverse=True))})(?:(?=s?(?![a-z]))|(?<![a-z]))")
 _WORD = re.compile(rf"[{CJK}]+|(?:[A-Z]+(?![^\W\dA-Z_{CJK}])|[A-Z]?[^\W\dA-Z_{CJK}]+)\d*|\d+")
 _TELLING = re.compile(rf"(?:^|_|(?<![a-z])){_CREDENTIAL}_?$")
 _VETO = re.compile(rf"(?:^|_|(?<![a-z])){_HARMLESS}_?$")
+_COMPLEMENT = re.compile(r"(?:_d[eo]?)?_(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)")
+_INSIDE_WORDS = re.compile(r"pass|passe|pin|otp|psk|mdp|cv[vc]|key|auth|sk|sign?|code|clave|chave|sandi")
 _METADATA = re.compile(rf"(?:^|_){_ABOUT}(?:_|$)")
+_IDENTIFIER = re.compile(
+    r"(?:^|_)(?:\w?u?ids?|cursor|after|before|next|marker|etag|nonce|state|hash|digest|integrity|signature|ref|name)$"
+)
 _FILLER = re.compile(rf"(?:_?{_NEUTRAL}(?=_|$))*")
 
 
@@ -96,27 +107,32 @@ def is_metadata(name: str) -> bool:
     return bool(_METADATA.search(words(name)) or _VETO.search(words(name).rpartition("_")[0]))
 
 
+def is_identifier(name: str) -> bool:
+    """Whether the name is that of an id, a digest or a cursor."""
+    return bool(_IDENTIFIER.search(spelt := words(name)) or _VETO.search(spelt.rpartition("_")[0]))
+
+
 @lru_cache(maxsize=8192)
 def classify(name: str) -> Name | None:
     """What a value under this name would be, or None if the name announces no secret."""
     spelt = words(name)
+    for phrase, meaning in _PHRASES.items():
+        spelt = phrase.sub(meaning, spelt)
     for match in reversed(list(_HEAD.finditer(spelt))):
         head, before, after = match[0], spelt[: match.start()], spelt[match.end() :]
         kind, proof = HEADS[head]
-        telling = _TELLING.search(before) or (head in ("word", "phrase") and before.endswith("pass_"))
-        if head.isascii() and len(head) < 5 and before[-1:].isascii() and before[-1:].isalpha() and not telling:
+        telling = _TELLING.search(before) or _COMPLEMENT.fullmatch(after)
+        if _INSIDE_WORDS.fullmatch(head) and re.search("[a-z]$", before) and not telling:
             continue
         if _VETO.search(before) and (kind != "password" or proof > Proof.ANY or before in ("has_", "is_")):
             return None
-        if head in ("word", "phrase") and not telling:
-            continue
         if (head, after) == ("token", "s") and not telling:
             return Name(kind, Proof.RANDOM)
         if telling and kind in ("password", "token") and head not in ("session", "auth", "sk"):
             proof = Proof.MIXED if proof > Proof.MIXED else Proof.ANY
         elif proof is Proof.CASED and (before or name.isupper()):
             proof = Proof.RANDOM
-        if _FILLER.fullmatch(after) or (head, after) in (("pin", "_code"), ("otp", "_code"), ("pass", "_code")):
+        if _FILLER.fullmatch(after) or _COMPLEMENT.fullmatch(after):
             return Name(kind, proof)
         if _METADATA.search(after) or kind in ("signature", "pin") or proof > Proof.RANDOM or head == "session":
             return None
@@ -127,6 +143,6 @@ def classify(name: str) -> Name | None:
 
 def cues() -> set[str]:
     """Texts of which every such name holds at least one, once its ASCII letters are in lower case."""
-    heads = {cue for head in HEADS for cue in _CUES.get(head, [head])}
+    heads = {cue for head in HEADS for cue in _CUES.get(head, [head])}.union(_PHRASE_CUES)
     short = {head for head in heads if not any(other in head for other in heads - {head})}
     return {spelling.encode().lower().decode() for cue in short for spelling in (cue, cue.title(), cue.upper())}

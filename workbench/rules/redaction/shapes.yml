@@ -3,16 +3,16 @@
 rules:
   - id: workbench.model-api-key
     name: Model API key
-    pattern: '\b((?:sk-(?:proj-|svcacct-|admin-|ant-[a-z]{3,5}\d\d-|lf-|or-v1-)?|fw_|jina_|nvapi-|csk-|gsk_|hf_|r8_|xai-|pplx-|tgp_v1_|esecret_|key_live_|cpk_)[A-Za-z0-9][\w-]{19})'
+    pattern: '\b((?:sk-(?:proj-|svcacct-|admin-|ant-[a-z]{3,5}\d\d-|lf-|or-v1-)?|fw_|jina_|nvapi-|csk-|gsk_|hf_|r8_|xai-|pplx-|tgp_v1_|esecret_|key_live_|cpk_)[\w-]{20})'
   - id: workbench.search-api-key
     name: Search, crawling or sandbox API key
-    pattern: '\b((?:tvly-(?:dev-|prod-)?|bb_live_|e2b_|dtn_|m0-|llx-|pcsk_)[A-Za-z0-9][\w-]{19}|fc-[0-9a-f]{32})'
+    pattern: '\b((?:tvly-(?:dev-|prod-)?|bb_live_|e2b_|dtn_|m0-|llx-|pcsk_)[\w-]{20}|fc-[0-9a-f]{32})'
   - id: workbench.observability-key
     name: Observability API key
-    pattern: '\b((?:NRAK-|NRII-|NRAA-|NRIQ-|hc[a-z]ik_|pylf_v\d_[a-z]{2}_|sntry[sai]_|glc_|xaat-|xapt-|ls__|dt0[a-z]\d\d\.)[\w.-]{24}|[0-9a-f]{32}(?:FFFF)?[0-9a-f]{0,4}NRAL)'
+    pattern: '\b((?:NRAK-|NRII-|NRAA-|NRIQ-|hc[a-z]ik_|pylf_v\d_[a-z]{2}_|sntry[sai]_|glc_|xaat-|xapt-|ls__|lsv2_[a-z]{2}_|sq[apu]_|dt0[a-z]\d\d\.)[\w.-]{24}|[0-9a-f]{32}(?:FFFF)?[0-9a-f]{0,4}NRAL)'
   - id: workbench.hosting-token
     name: Hosting or registry token
-    pattern: '\b((?:tskey-[a-z]{3,7}-|nf[pcoub]_|cf(?:ut|at|k)_|fo1_|fm[12][ar]?_|hv[sbr]\.|dp\.(?:st|sa|ct|scim|audit)\.|pypi-Ag|AVNS_|npg_|vercel_blob_rw_|dckr_[a-z]{3}_|packagist_[a-z]{3}_|gh[pousr]_|glpat-|sbp_)[\w.-]{12}|(?:AKCp|cmVmdGtu|cnvca)[A-Za-z0-9]{48})'
+    pattern: '\b((?:tskey-[a-z]{3,7}-|nf[pcoub]_|cf(?:ut|at|k)_|fo1_|fm[12][ar]?_|hv[sbr]\.|dp\.(?:st|sa|ct|scim|audit)\.|pypi-Ag|AVNS_|npg_|vercel_blob_rw_|dckr_[a-z]{3}_|packagist_[a-z]{3}_|gh[pousr]_|glpat-|sbp_|CFPAT-|sk\.eyJ)[\w.-]{12}|(?:AKCp|cmVmdGtu|cnvca|ATBB|ATCTT|AQVN|oy2)[\w-]{30})'
   - id: workbench.google-oauth-token
     name: Google OAuth credential
     pattern: '\b((?:ya29\.|GOCSPX-|1//0|4/0A|AIza)[\w.-]{26}|AAAA[\w-]{7}:APA91b[\w-]{30})'
@@ -24,7 +24,7 @@ rules:
     pattern: '([\w~.-]{3}\dQ~[\w~.-]{31,34}|[A-Za-z0-9+/]{52}JQQJ99[A-Za-z0-9+/]{18})'
   - id: workbench.business-api-key
     name: Payment, mail or CRM key
-    pattern: '\b((?:whsec_|sq0csp-|xsmtpsib-|lin_oauth_|ntn_|APP_USR-\d{8,20}-|FLWSECK-|sl\.u?\.?[AB]|Atz[ar].|pat-[a-z]{2}\d-|xox[a-z]-)[\w+/-]{24}|[0-9a-f]{32}-us\d{1,2}|00D[A-Za-z0-9]{12}![\w.]{40}|1000\.[0-9a-f]{32}\.[0-9a-f]{32}|EAA[A-Za-z0-9]{96})'
+    pattern: '\b((?:whsec_|sq0csp-|xsmtpsib-|lin_oauth_|ntn_|APP_USR-\d{8,20}-|FLWSECK-|sl\.u?\.?[AB]|Atz[ar].|pat-[a-z]{2}\d-|xox[a-z]-)[\w+/-]{24}|[0-9a-f]{32}-us\d{1,2}|00D[A-Za-z0-9]{12}![\w.]{40}|1000\.[0-9a-f]{32}\.[0-9a-f]{32}|EAA[A-Za-z0-9]{96}|\bkey-[0-9a-f]{32}|access_token\$production\$\w{16}\$\w{8}|amzn\.mws\.[0-9a-f-]{36})'
   - id: workbench.chat-bot-token
     name: Telegram or Discord bot token
     pattern: '(\d{8,10}:AA[\w-]{32}|\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27})'
@@ -33,18 +33,23 @@ rules:
     pattern: '(?:discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d{15,21}/|/open-apis/bot/(?:v2/)?hook/|hooks\.zapier\.com/hooks/catch/\d{1,12}/|hook\.[a-z0-9]{2,4}\.make\.com/|maker\.ifttt\.com/[\w/]{1,60}/key/|/IncomingWebhook/|api\.day\.app/|hooks\.slack\.com/[a-z]{7,9}/T[A-Z0-9]{6,12}/[A-Z0-9]{6,12}/)([\w-]{6})'
   - id: workbench.chinese-platform-token
     name: Baidu, Feishu, Coze, DingTalk, ServerChan or Zhipu credential
-    pattern: '\b(bce-v3/ALTAK-[A-Za-z0-9]{16,32}/[0-9a-f]{32}|2[45]\.[0-9a-f]{32}\.\d{6,9}\.\d{10}\.\d{6}-|[tu]-g10[A-Za-z0-9]{30}|(?:sat_|cztei_)[A-Za-z0-9]{56}|SEC[0-9a-f]{64}|SCT\d{4,7}T[A-Za-z0-9]{20}|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b)'
+    pattern: '\b(bce-v3/ALTAK-[A-Za-z0-9]{16,32}/[0-9a-f]{32}|2[45]\.[0-9a-f]{32}\.\d{6,9}\.\d{10}\.\d{6}-|[tu]-g10[A-Za-z0-9]{30}|(?:sat_|cztei_)[A-Za-z0-9]{56}|SEC[0-9a-f]{64}|SCT\d{4,7}T[A-Za-z0-9]{20}|ms-[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b)'
   - id: workbench.jwt
     name: Signed or encrypted web token
     pattern: '\b(eyJ[\w-]{10,400}\.(?:eyJ[\w-]{8}|[\w-]{0,700}\.[\w-]{12})|v[1-4]\.local\.[\w-]{40})'
   - id: workbench.labelled-secret
     name: Token of any vendor whose own prefix says that it is secret
     pattern: '\b((?:[A-Za-z][A-Za-z0-9]{1,11}[_.-]){0,2}(?:sk|pat|secret|tkn|SK|PAT|SECRET)[_-](?:[a-z][a-z0-9]{1,10}[_-]){0,2}[A-Za-z0-9]{20})'
-  # Ids have such prefixes too, so vendors.py also asks for both letter cases.
-  - id: workbench.labelled-key
+  # Ids look like the next two as well, so vendors.py asks for more: both letter cases, and no name such as `id`.
+  - id: workbench.likely-key
     name: Token of any vendor whose own prefix says that it is a key
-    pattern: '\b((?:[A-Za-z][A-Za-z0-9]{1,11}[_.-]){0,2}(?:sec|token|apikey|api|key|KEY|API)[_-](?:[a-z][a-z0-9]{1,10}[_-]){0,2}[A-Za-z0-9]{28})'
-  # Not a secret in itself: Base64 whose first fifteen bytes are ASCII, to be decoded and scanned in turn.
+    pattern: '\b((?:[A-Za-z][A-Za-z0-9]{1,11}[_.-]){0,2}(?:sec|token|apikey|api|key|app|KEY|API)[_-](?:[a-z][a-z0-9]{1,10}[_-]){0,2}[A-Za-z0-9]{24})'
+  - id: workbench.likely-token
+    name: Prefix and random part that is longer than ids are
+    pattern: '(?:^|[^\w-])([A-Za-z][\w-]{1,20}[_-][A-Za-z0-9]{32})'
+    # More than hexadecimal can reach.
+    min_entropy: 4.3
+  # Not a secret in itself: Base64 with twelve ASCII bytes in a row, to be decoded and scanned in turn.
   - id: workbench.base64
     name: Base64 of text
-    pattern: '\b((?:[C-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][\w+/-]){5})'
+    pattern: '((?:[C-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][\w+/-]){4})'

@@ -2,22 +2,37 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum
 from typing import NamedTuple
 
+from workbench.rules.redaction.names import is_metadata
 from workbench.rules.redaction.values import CJK
+
+
+class Sure(Enum):
+    """How surely a piece of syntax gives a name its value."""
+
+    FIRM = "an assignment"
+    LOOSE = "a sentence, or mere neighbourhood"
+    FAINT = "a sentence with other words in between"
+
 
 QUOTE = r"""(?:\\*+["'`＂＇])"""
 _PAIRS = dict(zip("\"'`＂＇“‘「『«", "\"'`＂＇”’」』»", strict=True))
-_OPEN = re.compile(rf"""(?:[A-Za-z]{{0,12}}\(|[bfru@N])?(?<!\\)(\\*+)([{"".join(_PAIRS)}])|<!\[CDATA\[""")
-_CLOSERS = {opener: re.compile(rf'(?<!\\)(\\*+)([{closer}"])') for opener, closer in _PAIRS.items()}
+_OPEN = re.compile(
+    rf"""(?:Secret\w*\(|[bfru@N])?(?:{QUOTE}{{2}}(?={QUOTE}\w))?(?<!\\)(\\*+)([{"".join(_PAIRS)}])|<!\[CDATA\["""
+)
+_CLOSERS = {opener: re.compile(rf'(?<!\\)(\\*+)([{closer}"\'])') for opener, closer in _PAIRS.items()}
 _AFTER_STRING = re.compile(r"""\s{0,40}(?:[}\]]|[,:]\s{0,40}(?:[\d{\[-]|\\*["']|true|false|null)|$)""")
+_NEXT_STRING = re.compile(r"""[\s}\]]{0,40}[,:][\s{\[]{0,40}["']""")
 _AFTER_VALUE = re.compile(r"[\s,;:)}\]/>]|$")
 # Punctuation ends a value without quotes only where something else plainly starts, since passwords hold it too.
 _BARE = re.compile(
-    rf"""(?:[^\s\x00-\x1f"'`\\&;,<“”‘’«»{CJK}]++|["'`](?=[A-Za-z0-9])(?<![(\[=].)|\\++(?!["'\s]|$)|<(?![/!]|\w+[ ]?/?>)
+    rf"""(?:[^\s\x00-\x1f"'`\\&;,<“”‘’«»{CJK})]++|\)(?![\]"])|["'`](?=[A-Za-z0-9])(?<![(\[=].)|\\++(?!["'\s]|$)|<(?![/!]|\w+[ ]?/?>)
     |[&;,](?![\w.\[\] -]{{1,40}}=|[\s"'\\{{]|\w+:|$))++""",
     re.VERBOSE,
 )
+_CONTENT = re.compile(r'[^<>"\n]+(?=</)')
 _LINE = re.compile(rf"""(?:(?!{QUOTE}(?![\w/+=])(?<!=.)(?!, ?\w+=))[^\r\n])*""")
 
 _NAME_END = rf"(?P<closed>{QUOTE})?(?:[\])*”’」】]{{1,2}}|__)?"
@@ -32,21 +47,25 @@ _COPULA = (
     rf"| ?(?:[{CJK}]{{0,5}}?[是为為成はがをも는은가이를을]|如下)[:：、]?| ?[:：])"
 )
 _JOINS = [
-    (firm, re.compile(pattern, re.IGNORECASE))
-    for firm, pattern in [
-        (True, rf"{_NAME_END}:[ \t]*[|>][-+]?\r?\n[ \t]+"),
-        (True, rf"{_NAME_END}[ \t]*+(?:: ?[a-z]\w*(?:\[\w+\])? =|[:?]=|=>|->|={{1,3}}|[:：＝])(?:\*\*(?= ))?[ \t　]*+"),
-        (True, rf"{QUOTE}\s{{0,80}}:\s{{0,80}}(?={QUOTE})|{QUOTE}\r?\n\r?\n"),
-        (False, r"(?:\*\*)?[:：]?(?:\*\*)?[ \t]*\r?\n\s{0,80}(?:- |```\w*\n)?(?![\w-]+ ?[:=])"),
-        (False, r"[:：]?(?:\s{0,40}</?\w+[^<>]{0,80}>){1,4}[:：]?\s{0,40}"),
-        (False, rf"{_NAME_END}{_ASIDE}?{_COPULA}[ 　]?(?:\*\*)?"),
-        (False, rf"{_NAME_END}[ \t]*+(?:[|│][ \t]*+|(?<=[ \t{CJK}]))(?:\*\*)?"),
+    (sure, re.compile(pattern, re.IGNORECASE))
+    for sure, pattern in [
+        (Sure.FIRM, rf"{_NAME_END}:[ \t]*[|>][-+]?\r?\n[ \t]+"),
+        (Sure.FIRM, rf"{_NAME_END}[ \t]*+(?:: ?[a-z]\w*(?:\[\w+\])? =|[:?]=|:-|=>|->|={{1,3}}|[:：＝])(?:\*\*(?= ))?[ \t　]*+"),
+        (Sure.FIRM, rf"{QUOTE}\s{{0,80}}:\s{{0,80}}(?={QUOTE})|{QUOTE}\r?\n\r?\n"),
+        (Sure.LOOSE, rf"\((?={QUOTE})|,(?=[^\s,]+(?:[\r\n]|\Z))|{QUOTE} \{{[^{{}}]{{0,200}}?\b(?:default|value) *= "),
+        (Sure.LOOSE, r"(?:\*\*)?[:：]?(?:\*\*)?[ \t]*\r?\n\s{0,80}(?:- |```\w*\n)?(?![\w.-]{1,80} ?[:=(])"),
+        (Sure.LOOSE, r"[:：]?(?:\s{0,40}</?\w+[^<>]{0,80}>){1,4}[:：]?\s{0,40}"),
+        (Sure.LOOSE, rf"{_NAME_END}{_ASIDE}?{_COPULA}[ 　]?(?:\*\*)?"),
+        (Sure.LOOSE, rf"{_NAME_END}[ \t]*+(?:[|│][ \t]*+|(?<=[ \t{CJK}]))(?:\*\*)?"),
+        (Sure.FAINT, rf"(?P<between>(?: [^\W\d]{{1,16}}){{1,3}}?){_ASIDE}?{_COPULA} ?(?![^\W\d]+\s)"),
     ]
 ]
-_ELEMENT = re.compile(rf"(?:{QUOTE}|\s)?[^<>\n]{{0,120}}>\s{{0,80}}")
+_ELEMENT = re.compile(rf"(?:{QUOTE}|\s)?[^<>\n]{{0,120}}>\s{{0,80}}+(?=<!\[|[^<]{{1,320}}</|[^\s<@]{{8}})")
+_NAME_PART = re.compile(r"(?<![\w.-])[\w.-]++\Z")
+_KEYWORD = re.compile(r"--[\w.-]+ [^\s-]|[A-Z_]+ \\?'")
 _ARGUMENT = re.compile(rf"{QUOTE}, ?(?=b?{QUOTE})")
 _LABEL = re.compile(
-    rf"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn]){QUOTE}? ?[:=>] ?{QUOTE}?[\w/:]*$", re.I
+    rf"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn]){QUOTE}? ?[:=>] ?{QUOTE}?[\w/:]*\Z", re.I
 )
 _VALUE_KEY = re.compile(rf"\b(?:\w*value|val|content|v){QUOTE}? ?[:=] ?", re.IGNORECASE)
 _RECORD_EDGE = re.compile(r"[{}]|<[\w/]|\n\s{0,40}- |\n\n|\), ")
@@ -65,27 +84,29 @@ class Value(NamedTuple):
 def read(text: str, start: int, limit: int) -> Value:
     """The value that begins at `start`, with or without quotes, looking no further than `limit`."""
     if not (opened := _OPEN.match(text, start, limit)):
+        if text[start - 1 : start] == ">" and (content := _CONTENT.match(text, start, limit)):
+            return Value(start, content.end(), True, content.end())
         end = start + len(_trimmed(bare[0])) if (bare := _BARE.match(text, start, limit)) else start
         return Value(start, end, False, end)
     start = opened.end()
     if not opened[2]:
         end = text.find("]]>", start, limit)
         return Value(start, limit if end < 0 else end, True, limit if end < 0 else end + 3)
-    depth, closer = len(opened[1]), _PAIRS[opened[2]]
+    depth, closer, cut = len(opened[1]), _PAIRS[opened[2]], limit
     for quote in _CLOSERS[opened[2]].finditer(text, start, limit):
         slashes = len(quote[1])
         if quote[2] != closer:
-            # The string around this one ends here, so this one was cut off.
+            # If the string around this one ends here, this one was cut off.
             if not slashes and _AFTER_STRING.match(text, quote.end()):
-                limit = quote.start()
-                break
+                cut = min(cut, quote.start())
+                if _NEXT_STRING.match(text, quote.end()):
+                    break
         elif slashes <= depth or ((slashes - depth) % (2 * depth + 2) == 0 and _AFTER_VALUE.match(text, quote.end())):
             end = quote.start(2) - min(slashes, depth)
-            if text.find("\n", start, end) < 0 or _AFTER_VALUE.match(text, quote.end()):
+            if (end <= cut and text.find("\n", start, end) < 0) or _AFTER_VALUE.match(text, quote.end()):
                 return Value(start, end, True, quote.end())
             break
-    end = text.find("\n", start, limit)
-    end = start + len(text[start : limit if end < 0 else end].rstrip("\\\r"))
+    end = start + len(text[start:cut].partition("\n")[0].rstrip("\\\r"))
     return Value(start, end, True, end)
 
 
@@ -104,30 +125,33 @@ def line_end(text: str, start: int, limit: int) -> int:
     return (line := _LINE.match(text, start, limit)) and line.end() or start
 
 
-def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, bool]]:
-    """Each place where the value of the name at `start:end` may begin, and whether the syntax leaves no doubt."""
-    lead = text[max(0, start - 48) : start]
+def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
+    """Each place where the value of the name at `start:end` may begin, and how surely."""
+    # A name in another script is found by its last part alone.
+    lead = _NAME_PART.sub("", text[max(0, start - 64) : start])
     if _LABEL.search(lead):
         left = max(
             [0, start - 200, *(edge.end() - 1 for edge in _RECORD_EDGE.finditer(text, max(0, start - 200), start))]
         )
         right = edge.start() if (edge := _RECORD_EDGE.search(text, end, end + 200)) else end + 200
         if key := _VALUE_KEY.search(text, end, right) or _VALUE_KEY.search(text, left, start):
-            yield key.end(), True
-    if re.search(r"""<(?:\w+:)?$|<\w+ (?:name|key)=\\*["']$""", lead) and (tag := _ELEMENT.match(text, end)):
-        yield tag.end(), True
-    if (comma := _ARGUMENT.match(text, end)) and re.search(rf"[(\[,] ?b?{QUOTE}$", lead):
-        yield comma.end(), False
+            yield key.end(), Sure.FIRM
+    if re.search(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""", lead) and (tag := _ELEMENT.match(text, end)):
+        yield tag.end(), Sure.FIRM
+    if (comma := _ARGUMENT.match(text, end)) and (re.search(rf"[(\[]\s*b?{QUOTE}\Z", lead) or text.startswith("-", start)):
+        yield comma.end(), Sure.LOOSE
     # A flag's value, or a quoted one after a keyword as in SQL, is as sure as an assignment.
-    if text.startswith(" ", end) and (text.startswith("--", start) or text.startswith(("'", "\\'"), end + 1)):
-        yield end + 1, text[start] == "-" != text[end + 1 : end + 2] or text[start:end].isupper()
-    for firm, pattern in _JOINS:
-        # After an open name, a quote that is followed by more structure closes the string that the name is in.
-        if (join := pattern.match(text, end)) and (join.groupdict().get("closed") or not _closes(text, join.end())):
-            yield join.end(), firm
+    if _KEYWORD.match(text, start, end + 3):
+        yield end + 1, Sure.FIRM
+    for sure, pattern in _JOINS:
+        if not (join := pattern.match(text, end)) or is_metadata(join.groupdict().get("between") or ""):
+            continue
+        if join.groupdict().get("closed") or not _closes(text, join.end()):
+            yield join.end(), sure
 
 
 def _closes(text: str, at: int) -> bool:
+    """Whether a quote here ends the string that the name is in, rather than opens a value."""
     return bool((quote := _OPEN.match(text, at)) and quote[2] and _AFTER_STRING.match(text, quote.end()))
 
 

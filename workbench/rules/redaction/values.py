@@ -38,19 +38,20 @@ _PLACEHOLDER = _any_of(
     rf"(?:not[ _-]?)?(?:{'|'.join(_STATES.split())})[.!]?",
     r"[\W_]*|0+|x+|(?:secretstr\()?\W*(?:redacted|masked|hidden|filtered|removed)(?:[ _:-][a-z _-]*)?\W*",
     r"[\w.-]{0,16}(?:[*•●]{3}|x{4}|\.{3}|…)[*•●x._-]*+\w{0,6}|secret\w+\(b?'\*+'\)",
-    r"\$\{.*\}|\$\(.*\)|[#%]?\{\{?[\w .|\[\]'-]*\}\}?|<[^\W\d]\D*>|\[[^\W\d]\D*\]|\(\D+\)|%\w+%|%\(\w+\)s|%s|__\D+__",
-    rf"(?-i:\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$env:\w+)|\$[a-z]*{_THING}|(?:[a-z]+[_-])*your[a-z_ -]*|[a-z_-]*[_-]here",
-    rf"(?-i:[A-Z][A-Z\d]*_)+{_THING}|(?:(?:the|my|new|example|sample|insert|enter|replace|api|access)[_ -]?)+{_THING}",
-    r"(?-i:Password|Token|Secret)|\d{4}-\d\d-\d\d(?:[t ][\d:.z+-]*)?|\d{1,3}-[a-z-]+",
-    r"(?:sha|aes|base|utf|md|argon|rsa|oauth|pbkdf|[hre]s)-?\d{1,4}(?:id|[_-][a-z\d_-]*)?",
+    r"\$\{.*\}|\$\(.*\)|[#%]?\{\{[^{}]*\}\}|[#%]?\{(?:[^\d{}]*|\d)\}|\{\w+\.\w+\(.*|<[^\W\d]\D*\d?>|enc[(\[].*|\[[^\W\d]\D*\]|\(\D+\)|%\w+%|%\(\w+\)s|%s|__\D+__",
+    rf"(?-i:\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$env:\w+)|\$[a-z]*{_THING}|(?:[a-z]+[_-])*your(?:[a-z_ -]*|[\w-]*{_THING})|[a-z_-]*[_-]here",
+    rf"(?-i:[A-Z][A-Z\d]*_)+{_THING}|(?:(?:the|example|sample|insert|enter|replace|api|access)[_ -]?)+{_THING}",
+    r"(?-i:Password|Token|Secret)|\d{4}-\d\d-\d\d(?:[t ][\d:.z+-]*)?|\d{1,3}-(?:\d\d|(?:char|digit|bit|byte|word|factor|day|hour|min)[a-z-]*)",
+    r"(?:sha|aes|base|utf|latin|md|argon|rsa|oauth|pbkdf|[hre]s)-?\d{1,4}(?:id|[_-][a-z\d_-]*)?",
     # Where a secret is kept, not what it is.
     r"(?:arn|vault|env|ssm|secretsmanager|file|ref):\S+|[a-z][a-z+\d]*://\S*|projects/\S+/secrets/\S+|[a-z]:\\.*",
-    r"(?:~|\.\.?|/(?:home|usr|var|etc|opt|srv|tmp|run|root|app|mnt|work\w*|users))(?:/.*)?|(?-i:(?:/[a-z_.-]+)+/?)",
+    r"(?:~|\.\.?|/(?:home|usr|var|etc|opt|srv|tmp|run|root|app|data|code|src|mnt|work\w*|users))(?:/.*)?|(?-i:(?:/[a-z_.-]+)+/?)",
     r"\S+\.(?:pem|key|json|txt|ya?ml|env|p12|pub)|(?-i:[a-z_-]+(?:/[a-z_-]+)+)|pk[_-](?:live|test|lf)[_-]\S+",
 )
 _CODE = _any_of(
-    r"(?-i:[a-z_]+|[A-Z][A-Za-z]+)(?:\.[a-z_]+)*[(\[](?:[a-z_.,]*|\d)[)\]]*|[a-z_]{2,}(?:\.[a-z_]{2,})+!?",
-    rf"[:@]?[a-z_]*{_THING}(?:_?hash)?|await|new|lambda|function|!\w+",
+    r"(?-i:[a-z_]+|[A-Z][A-Za-z]+)(?:\.[a-z_]\w*)*[(\[](?:[a-z_.,\[]*|\d)[)\]]*:?",
+    r"(?:self|this|(?-i:[a-z_]{2,}))(?:\.(?-i:[a-z_]{2,}(?:[A-Z][a-z]+)*|[A-Z_]{3,}))+!?|[a-z_]+\.\w+\(\).*",
+    rf"[:@]?(?!secret$)(?:[a-z]+_)*{_THING}(?:_?hash)?|await|new|lambda|function|!\w+",
 )
 _SENTENCE = _any_of(
     r"\b(?:is|are|was|be|must|should|the|your?|not|no|too|at|of|to|for|or|has|cannot|please|enter|forgot|invalid|wrong"
@@ -61,18 +62,29 @@ _SEED = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}")
 _CJK_TEXT = re.compile(f"[{CJK}](?<![＂＇])")
 _SLUG = re.compile(r"[a-z]+(?:[_.:/-](?:[a-z]+|v?\d{1,2}|20\d\d))+|\S+@[a-z\d-]+(?:\.[a-z]+)+")
 _MIXED = re.compile(r"\d|[^\W_][!@#$%^&*+=~?]+[^\W_]")
+_UNSPOKEN = re.compile(r"[a-z]{24,}|sk[_-].+")
 _CHUNK = re.compile(r"[A-Za-z0-9]+")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
+_CAMEL_WORD = re.compile(r"(?:[A-Z]|(?<![A-Za-z0-9]))(?=.?.?[aeiouy]|(?<=[AEIOU]))[a-z]{2,}+(?![0-9])|API|URL|HTTP")
+_IDENTIFIER = re.compile(r"[a-z]*[A-Z_][A-Za-z_.]*:?|[a-z_]*[a-z]\d{1,3}(?:_[a-z]+)+")
 _NOT_DRAWN = re.compile(r".*\s|0x[0-9a-fA-F]{40}$|[a-z]{2,12}[:/]|.*\.[a-z]{2,4}$|[^\x21-\x7e]")
 
 
 def is_random(value: str) -> bool:
     """Whether the value changes between digits and letter cases too often to be made of words and numbers."""
-    chunks = [(len(chunk), len(_PIECE.findall(chunk))) for chunk in _CHUNK.findall(value[:256])]
+    value = value[:256]
+    if len("".join(_CAMEL_WORD.findall(value))) > 0.7 * len(value):
+        return False
+    chunks = [(len(chunk), len(_PIECE.findall(chunk))) for chunk in _CHUNK.findall(value)]
     return sum(pieces - 1 for length, pieces in chunks if length < 3.6 * pieces or length >= 24) >= 3
 
 
-def is_cased(value: str) -> bool:
+def is_dense(value: str) -> bool:
+    """Whether all of the value is random, unlike a name with a random part."""
+    return len(value) < 2.8 * len(_PIECE.findall(value)) and len(_CHUNK.findall(value)) * 8 < len(value)
+
+
+def _is_cased(value: str) -> bool:
     longest = max(_CHUNK.findall(value), key=len, default="")
     return longest not in (longest.lower(), longest.upper())
 
@@ -87,8 +99,10 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
         return False
     if _PLACEHOLDER.fullmatch(unquote(value).strip()) or (not quoted and _CODE.fullmatch(value)):
         return False
+    if not quoted and kind == "token" and ("(" in value or (_IDENTIFIER.fullmatch(value) and not is_random(value))):
+        return False
     if proof >= Proof.RANDOM:
-        return not _NOT_DRAWN.match(value) and is_random(value) and (proof is Proof.RANDOM or is_cased(value))
+        return not _NOT_DRAWN.match(value) and is_random(value) and (proof is Proof.RANDOM or _is_cased(value))
     if _CJK_TEXT.search(value):
         # A password may hold a few such characters, but then beside a run of others; a message is mostly them.
         return kind == "password" and proof is Proof.ANY and len(_CJK_TEXT.findall(value)) * 2 < len(value) > 7
@@ -96,4 +110,6 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
         return (
             kind == "password" and proof is Proof.ANY and (bool(_SEED.fullmatch(value)) or not _SENTENCE.search(value))
         )
-    return proof is Proof.ANY or is_random(value) or bool(_MIXED.search(value) and not _SLUG.fullmatch(value))
+    if proof is Proof.ANY or is_random(value) or _UNSPOKEN.fullmatch(value):
+        return True
+    return bool(_MIXED.search(value) and not _SLUG.fullmatch(value))

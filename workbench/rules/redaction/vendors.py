@@ -1,6 +1,7 @@
 """Tokens that their shape gives away, by Kingfisher's rules and those in shapes.yml."""
 
 import re
+import string
 import threading
 from collections.abc import Iterator
 from functools import cache
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from workbench.errors import ScanError
 from workbench.rules.redaction.escapes import positions
+from workbench.rules.redaction.names import is_identifier
 from workbench.rules.redaction.spans import Span
-from workbench.rules.redaction.values import Proof, is_cased, is_random, proves
+from workbench.rules.redaction.values import Proof, is_dense, is_random, proves
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -31,6 +33,13 @@ _TOKEN_REST = re.compile(r"(?:[\w-]++|[.~](?=[\w-]))*+", re.ASCII)
 _BASE64_REST = re.compile(r"(?:[\w+/-]++|[.~](?=[\w-]))*+=*", re.ASCII)
 _WRAPPED_REST = re.compile(r"(?:[\w+/-]++|(?<=[\w+/-]{60})\r?\n(?=[\w+/-]++=*(?![^\s\"'\\])))*+=*", re.ASCII)
 _BLOB = re.compile(r"[A-Za-z0-9+/]{80}")
+_HOLDS_BASE64 = re.compile(r"whsec_|fm[12]|glc_|sntrys_|JQQJ|Atz")
+_BASE64_LETTERS = string.ascii_letters + string.digits + "+/-_"
+_PREFIX = re.compile(r"^(?:(?:[a-z][a-z0-9]{1,11}|[A-Z]{3,8})[_.-]){1,3}")
+_PUBLIC = re.compile(r"(?:pk|pub|public|cs|phc|sha\d+|cur|cursor|page|next|chatcmpl)[_-]")
+# The name before a token, or the slash that makes it part of a path.
+_NAMED = re.compile(r"""(?:(?<![\w-])([\w-]++)\\*["'＂]? ?[:=] ?\[?\\*["'＂]?|[\w/+.-])\Z""", re.ASCII)
+_OWN, _LONGEST = "workbench.", 256
 _loading = threading.Lock()
 
 
@@ -88,37 +97,48 @@ def find(text: str, data: bytes) -> Iterator[Span]:
     # A rule that spans blanks may stop inside a character.
     found = [row for row in found if data[row[0]] < 128 and data[row[1] - 1] < 128]
     position = positions(data, (offset for row in found for offset in row[:2]))
-    done = {True: 0, False: 0}
-    # Where two rules match, Kingfisher's is the more exact about the vendor.
-    for first, last, rule in sorted(found, key=lambda row: (row[0], row[2].startswith("workbench."), row[2])):
+    done = 0
+    # Where two rules match, Kingfisher's is the more exact about the vendor, and one for any vendor the least.
+    found.sort(key=lambda row: (row[0], row[2].startswith(_OWN), bool(re.search("likely|labelled", row[2])), row[2]))
+    yield from _base64(text, [(position[first], position[last]) for first, last, rule in found if rule == _OWN + BASE64])
+    for first, last, rule in found:
         start, end = position[first], position[last]
-        kind = re.sub(r"^\w+\.(?:secrets/)?|\.\d$", "", rule).replace("-", "_")
-        if end <= done[kind == BASE64]:
+        if end <= done or rule == _OWN + BASE64:
             continue
-        rest = (
-            _WRAPPED_REST
-            if kind == BASE64
-            else _BASE64_REST
-            if re.search("whsec|fm[12]|glc_|JQQJ|Atz", text[start:end])
-            else _TOKEN_REST
-        )
-        end = done[kind == BASE64] = more.end() if (more := rest.match(text, end)) else end
-        token = text[start:end]
-        if kind == BASE64:
-            yield Span(start, end, kind)
-        elif _is_token(token, rule) and not (token.isalnum() and _in_blob(text, start, end)):
-            yield Span(start, end, kind, _hint(token, rule))
+        rest = _BASE64_REST if _HOLDS_BASE64.search(text, start, end) else _TOKEN_REST
+        end = _end(rest, text, end, end + _LONGEST)
+        if _is_token(text, start, end, rule):
+            done = end = _end(rest, text, end, len(text))
+            kind = re.sub(r"^\w+\.(?:secrets/)?|\.\d$", "", rule).replace("-", "_")
+            yield Span(start, end, kind, _hint(text[start:end], rule))
 
 
-def _is_token(token: str, rule: str) -> bool:
-    """Whether a match is more than a placeholder or a long name that starts like a token."""
-    if not rule.startswith("workbench."):
-        return not re.search(r"(?i)x{12}|0{24}", token)
-    if rule.endswith("labelled-key") and not is_cased(token):
+def _end(pattern: re.Pattern[str], text: str, at: int, limit: int) -> int:
+    return match.end() if (match := pattern.match(text, at, limit)) else at
+
+
+def _base64(text: str, found: list[tuple[int, int]]) -> Iterator[Span]:
+    """The run around each match, in step with the match's groups of four, which may not be those of the run."""
+    done = [0] * 4
+    for start, end in found:
+        if start >= (floor := done[start % 4]):
+            before = text[floor:start]
+            ahead = len(before) - len(before.rstrip(_BASE64_LETTERS))
+            done[start % 4] = _end(_WRAPPED_REST, text, end, len(text))
+            yield Span(start - ahead // 4 * 4, done[start % 4], BASE64)
+
+
+def _is_token(text: str, start: int, end: int, rule: str) -> bool:
+    """Whether a match is more than a placeholder, an id, a long name or a chance part of an image's Base64."""
+    token = text[start:end]
+    if token.isalnum() and (_BLOB.match(text, end) or (start >= 80 and _BLOB.match(text, start - 80))):
         return False
-    return proves(token, "token", Proof.MIXED) and (is_random(token) or bool(re.search(r"[A-Za-z0-9]{16}", token)))
-
-
-def _in_blob(text: str, start: int, end: int) -> bool:
-    """Whether the match is a chance part of long Base64, such as an image."""
-    return bool(_BLOB.match(text, end) or (start >= 80 and _BLOB.match(text, start - 80)))
+    if not rule.startswith(_OWN):
+        return not re.search(r"(?i)x{12}|0{24}", token)
+    if rule.startswith(_OWN + "likely"):
+        name = _NAMED.search(text, max(0, start - 48), start)
+        if _PUBLIC.match(token) or (name and (not name[1] or is_identifier(name[1]))):
+            return False
+        body = _PREFIX.sub("", token)
+        return body != token and proves(body, "token", Proof.CASED) and (rule.endswith("key") or (len(body) >= 32 and is_dense(body)))
+    return proves(token, "token", Proof.ANY) and (is_random(token) or bool(re.search(r"[A-Za-z0-9]{16}", token)))
