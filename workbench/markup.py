@@ -46,11 +46,11 @@ def heading(text: str) -> Markup:
 
 
 def note(text: str) -> Markup:
-    return Markup('<div style="opacity:.75;margin:4px 0">{}</div>').format(text)
+    return Markup('<div style="opacity:.75;margin:4px 0;font-size:12px">{}</div>').format(text)
 
 
 def code(text: str) -> Markup:
-    style = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0;padding:6px 8px;background:rgba(128,128,128,.1)"
+    style = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere;margin:0;padding:6px 8px;background:rgba(128,128,128,.1)"
     return Markup('<pre style="{};color:inherit;font-size:12px;line-height:1.4">{}</pre>').format(style, text)
 
 

@@ -61,6 +61,7 @@ def pytest_code(replay: Replayed, candidate: str, turns: Iterable[int]) -> str:
     gate = dataclasses.replace(gate, output_type=gate.output_type or replay.output_type)
     cases, lost = {}, []
     for turn in turns:
+        turn %= len(decisions)  # A row of `replay.decisions` will do as well.
         row = decisions.iloc[turn]
         records = _records(replay, turn, row.reason == SENSITIVE)
         again = Replayed(load(records), gate, None, None, 1).decisions.iloc[-1]
@@ -70,8 +71,13 @@ def pytest_code(replay: Replayed, candidate: str, turns: Iterable[int]) -> str:
             lost.append(row.call_id)
     header = '"""Decisions pinned from a capture. Secrets are masked or fake."""\n\nimport pytest\n\n'
     left_out = f"# Not pinned, as masking changes their decisions: {lost!r}\n" if lost else ""
-    table = pprint.pformat(cases, width=116, sort_dicts=False)
+    table = "{\n" + "".join(_case(name, *case) for name, case in cases.items()) + "}"
     return f"{header}{gate_code(gate, ['load', 'replay'])}\n{left_out}CASES = {table}\n{_TEST}"
+
+
+def _case(name: str, outcome: str, reason: str, records: list[dict[str, Any]]) -> str:
+    rows = textwrap.indent(pprint.pformat(records, width=110, sort_dicts=False), " " * 8)
+    return f"    {name!r}: (\n        {outcome!r},\n        {reason!r},\n{rows},\n    ),\n"
 
 
 def typical_turns(replay: Replayed, candidate: str) -> list[int]:

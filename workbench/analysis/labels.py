@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench import atomic
 from workbench.captures.capture import Capture
+from workbench.captures.sample import bundled
 from workbench.errors import CaptureError
 from workbench.rules.redaction import Secrets
 
@@ -21,6 +22,8 @@ class Labels:
     def __init__(self, capture: Capture) -> None:
         self.capture, self.whole = capture, capture.whole
         source = (capture.path or Path("capture")).absolute()
+        if source.parent == bundled("sample_results"):  # Nothing is written into the installed package.
+            source = Path(source.name).absolute()
         self.path = source.with_name(f"{source.name}.labels.json")
 
     @cached_property
@@ -51,7 +54,7 @@ class Labels:
         return str(stored.get(self._keys[row], recorded if isinstance(recorded, str) else CLEARED)).strip().lower()
 
     def set(self, row: int, label: str | None) -> None:
-        """Label a row of `capture.results`, or clear its label with None. The file is read again first, then replaced."""
+        """Label a row of `capture.results`, or clear its label with None. It is saved at once."""
         labels = self._read() | {self._keys[row]: label or CLEARED}
         stored = {"workbench": "labels", "format": VERSION, "labels": labels}
         atomic.replace(self.path, [json.dumps(stored, ensure_ascii=False, indent=1).encode()])

@@ -9,7 +9,9 @@ import pandas as pd
 
 from workbench import markup
 from workbench.analysis.labels import Labels
+from workbench.captures.capture import Capture
 from workbench.captures.load import load
+from workbench.captures.shown import Shown
 from workbench.live.gate import Gate
 from workbench.rules.jsontext import parse
 from workbench.rules.reasons import OK, TOOL_FAILED
@@ -94,6 +96,17 @@ def _field_facts(results: list[tuple[Result, str]]) -> Iterator[Fact]:
     always = [field for field, count in present.items() if count == len(good) >= ENOUGH]
     for field in always[:MAX_REQUIRED]:
         yield "always has", f"$.{field}", len(good), len(good), When(field, missing=True, reason="missing_field")
+
+
+def field_names(capture: Capture, shown: Shown) -> dict[str, list[str]]:
+    """Each tool, busiest first, with the fields that its results commonly have."""
+    names = {}
+    for tool, rows in sorted(shown.places.groupby("tool").indices.items(), key=lambda entry: -len(entry[1])):
+        results = [capture.items[row] for row in rows[:: len(rows) // 200 + 1]]
+        values = [parse(result.body) for result in results if not (result.fault or result.prose)]
+        counts = Counter(field for value in values for field, _ in _fields(value))
+        names[str(tool)] = shown.mask(field for field, _ in counts.most_common(40))
+    return names
 
 
 def _fields(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,6 @@
 """Recorded tool results, grouped into turns and diagnosed."""
 
 import gc
-import marshal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -14,7 +13,7 @@ from workbench import markup
 from workbench.captures.problem import Problem
 from workbench.captures.progress import progress
 from workbench.rules.diagnose import OVERSIZE, Leaks, examine, find_leaks
-from workbench.rules.jsontext import is_json, parse
+from workbench.rules.jsontext import is_json, is_plain, parse
 from workbench.rules.reasons import CHECKS, OK, SCHEMA_MISMATCH
 from workbench.rules.redaction import Secrets
 from workbench.rules.reprs import rebuild
@@ -157,7 +156,8 @@ class Capture:
         return f"<Capture: {text}{f', {rebuilt:,} rebuilt' if rebuilt else ''}>"
 
     def _repr_html_(self) -> str:
-        parts = [markup.heading(repr(self)[1:-1]), markup.table(self.profile)]
+        totals = [f"{self.profile[code].sum():,} {code}" for code in (OK, *CHECKS) if code in self.profile]
+        parts = [markup.heading(repr(self)[1:-1]), markup.note(", ".join(totals)), markup.table(self.profile)]
         if self.unread:
             parts += [markup.heading("Not read (see .problems)"), markup.table(self.problems, limit=5)]
         return markup.block(*parts)
@@ -179,9 +179,8 @@ def _restore(result: Result) -> None:
         with suppress(ValueError):
             result.output, result.rebuilt = rebuild(result.output), True
             examine(result)
-    if type(result.output) in (dict, list) and result.shape != OVERSIZE:
+    if type(result.output) in (dict, list) and result.shape != OVERSIZE and is_plain(result.output):
         with suppress(ValueError):
-            marshal.dumps(result.output)  # Refuses subclasses, such as an enum that equals its value.
             if parse(result.text) == result.output:
                 result.output, result.packed = None, True
 

@@ -22,6 +22,4 @@ def sample(name: str = "billing") -> Capture:
     """A synthetic capture: `billing`, a dozen results to read in a minute, or `week`, a few thousand."""
     if name not in SAMPLES:
         raise ValueError(f"There is no sample {name!r}. The samples are {' and '.join(map(repr, SAMPLES))}.")
-    capture = load(sample_path(name))
-    capture.path = Path(f"{name}-sample")  # Labels then go to the working folder, not into the installed package.
-    return capture
+    return load(sample_path(name))

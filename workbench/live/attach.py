@@ -89,7 +89,7 @@ def _view(server: Any, gate: "Gate | None") -> Any:
 
 
 class KeepInstance(AgentOutputSchemaBase):
-    """Leaves the model to answer in prose as before, but keeps the Runner from applying str() to the gate's instance."""
+    """Leaves the model to answer in prose as before, but keeps the Runner's str() off the gate's instance."""
 
     def is_plain_text(self) -> bool:
         return True

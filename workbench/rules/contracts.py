@@ -8,12 +8,13 @@ from typing import Any
 from workbench.rules.markers import marker
 
 _FINE = re.compile(
-    r"|0+|ok|okay|succ(?:ess(?:ful(?:ly)?)?|eed(?:ed)?)?|no(?:ne|[ _]?errors?)?|null|nil|n/a|false|true|无|正常|.{0,8}成功|.*:ok",
+    r"|0+|ok|okay|succ(?:ess(?:ful(?:ly)?)?|eed(?:ed)?)?|no(?:ne|[ _]?errors?)?|null|nil|n/a|false|true"
+    r"|无|正常|.{0,8}成功|.*:ok",
     re.IGNORECASE,
 )
 _BAD_STATUS = re.compile(
-    r"err(?:or|ored)?|fail(?:ed|ure)?|fatal|exception|time[d _]*out|nok|not[ _]?ok|失败|错误|异常|unauthori[sz]ed|forbidden"
-    r"|(?:internal|server|unknown|system|api|validation)[ _]?error|[45]\d\d(?: [a-z ]+)?"
+    r"err(?:or|ored)?|fail(?:ed|ure)?|fatal|exception|time[d _]*out|nok|not[ _]?ok|失败|错误|异常"
+    r"|unauthori[sz]ed|forbidden|(?:internal|server|unknown|system|api|validation)[ _]?error|[45]\d\d(?: [a-z ]+)?"
     r"|(?-i:REQUEST_DENIED|INVALID_(?:REQUEST|ARGUMENT)|OVER_\w+_LIMIT|PERMISSION_DENIED|UNAUTHENTICATED|NOT_FOUND"
     r"|DEADLINE_EXCEEDED|RESOURCE_EXHAUSTED|FAILED_PRECONDITION|UNIMPLEMENTED)",
     re.IGNORECASE,

@@ -32,7 +32,7 @@ def examine(result: Result) -> None:
         try:
             shape, text = as_text(output)
         except (ValueError, RecursionError) as error:
-            if isinstance(error, RecursionError) or "Circular" in str(error):
+            if isinstance(error, RecursionError) or "Circular" in str(error) or "depth" in str(error):
                 return _refuse(result, OVERSIZE, f"is nested more than {MAX_DEPTH} levels deep, or contains itself")
             result.text = result.body = encodable(str(output))
             return _refuse(result, "object", "has no JSON form")

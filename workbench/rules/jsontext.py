@@ -1,6 +1,9 @@
 """Strict JSON, to and from text."""
 
+import marshal
+import os
 import re
+from decimal import Decimal
 from typing import Any
 
 import jiter
@@ -8,6 +11,7 @@ import pydantic_core
 
 MAX_SIZE = 32 * 2**20
 MAX_DEPTH = 200
+_UNQUOTE = os.urandom(12).hex()
 
 # "[INFO] started", "[1] See the note" and "{{ name }}" are prose.
 _OPENING = re.compile(
@@ -40,8 +44,29 @@ def opens_as_json(text: str) -> bool:
 
 def to_json(value: Any) -> str:
     """Any object as JSON text. NaN is written as it is, so that `parse` refuses it and nothing turns it into null."""
-    plain = pydantic_core.to_jsonable_python(value, fallback=str, inf_nan_mode="constants")
-    return pydantic_core.to_json(plain, inf_nan_mode="constants").decode()
+    if is_plain(value):
+        return pydantic_core.to_json(value, inf_nan_mode="constants").decode()
+    data = pydantic_core.to_jsonable_python(_marked(value), fallback=str, inf_nan_mode="constants")
+    text = pydantic_core.to_json(data, inf_nan_mode="constants").decode()
+    return text.replace(f'"{_UNQUOTE}', "").replace(f'{_UNQUOTE}"', "")
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `value` is made of built-in types alone, without even a subclass of one."""
+    try:
+        marshal.dumps(value)
+    except ValueError:
+        return False
+    return True
+
+
+def _marked(value: Any) -> Any:
+    """Pydantic would write a Decimal as a string, and has no way to write it as the number that it is."""
+    if isinstance(value, dict):
+        return {key: _marked(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return [_marked(item) for item in value]
+    return f"{_UNQUOTE}{value}{_UNQUOTE}" if isinstance(value, Decimal) else value
 
 
 def encodable(text: str) -> str:

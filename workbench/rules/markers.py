@@ -15,7 +15,7 @@ _MARKERS = {
     "the SDK's text for a tool that timed out": r"tool '[^'\n]*' timed out after",
     "the SDK's text for a call that was not approved": r"tool execution was not approved",
     "the SDK's text for a call that did not run": r"tool '[^'\n]*' not found\.|output withheld by an output guardrail",
-    "starts with a traceback": r"traceback \(most recent call last\)|exception in thread |unhandled (?:exception|error)",
+    "starts with a traceback": r"traceback \(most recent call|exception in thread |unhandled (?:exception|error)",
     "starts with an exception's name": r"(?:uncaught )?(?-i:[\w.$]*[a-zA-Z](?:Error|Exception))(?: ?[:(\[]|\s*\Z)",
     "starts with an error marker": rf"""
         (?:(?:tool|api|mcp|rpc|http|sql|server|internal|unexpected|fatal|validation|network|execution|runtime|system

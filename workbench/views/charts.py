@@ -126,7 +126,7 @@ def timeline_chart(decided: Decided, candidate: str, tool: str | None = None) ->
             notes = rises.assign(time=rises.since, note=[clip(f"{r.tool}: {r.reason}", 50) for r in rises.itertuples()])
             marks = alt.Chart(notes[["time", "note"]]).encode(x=x)
             layer += marks.mark_rule(color=_INK, strokeDash=[4, 3])
-            layer += marks.mark_text(align="right", dx=-4, y=6, fontWeight="bold").encode(text="note:N")
+            layer += marks.mark_text(align="left", dx=-2, y=-8, fontWeight="bold").encode(text="note:N")
         parts.append(layer.properties(width=700, height=height, title=f"{name.capitalize()} (UTC)"))
     return _stack(parts)
 

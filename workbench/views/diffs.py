@@ -59,6 +59,12 @@ def side_by_side(found: list[Piece]) -> Markup:
     return Markup('<div style="font-size:12px">{}{}</div>').format(left, right)
 
 
+def left_behind(part: Tables, turn: int) -> Markup:
+    """How much of each secret is left, since masked text cannot show it."""
+    rests = [f"{change.path}: {left}" for _, change, left in part.verdicts[turn].redactions[:5] if left]
+    return markup.note(f"Left in: {part.shown.mask(['; '.join(rests)], [turn])[0]}") if rests else Markup()
+
+
 def _changed(replay: Replayed, part: Tables) -> Iterator[tuple[int, list[Piece]]]:
     """Turns with secrets, then turns without in which the callback overwrote something."""
     secret = (turn for turn, verdict in part.notable.items() if verdict.redactions)
@@ -74,7 +80,11 @@ def diffs(replay: Replayed, candidate: str | None, limit: int) -> Markup:
         part = replay.part(name)
         for turn, found in islice(_changed(replay, part), limit):
             row = part.decisions.iloc[turn]
-            parts += [markup.heading(f"{name} · {row.tool} · {row.call_id}"), side_by_side(found)]
+            parts += [
+                markup.heading(f"{name} · {row.tool} · {row.call_id}"),
+                side_by_side(found),
+                left_behind(part, turn),
+            ]
         if (more := part.redactions.decision.nunique() - limit) > 0:
             parts.append(markup.note(f"{name} finalised {more:,} more results with secrets: see .redactions."))
     return markup.block(*parts or [markup.note("No finalised result held a secret, and no text was destroyed.")])

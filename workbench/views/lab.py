@@ -46,4 +46,6 @@ def serve(capture: str | None, folder: Path | None, port: int, browser: bool) ->
         options.append("--allow-root")
     server = LabApp.initialize_server(argv=options)
     server.identity_provider.token_generated = True  # Jupyter then prints the address with its token.
+    page = server.web_app.settings["page_config_data"]
+    page["disabledExtensions"] = {"@jupyterlab/apputils-extension:announcements": True}
     server.start()

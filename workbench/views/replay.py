@@ -1,11 +1,13 @@
 """Replays and audit logs as a notebook sees them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
 from workbench import markup
+from workbench.analysis import export
 from workbench.analysis.audit_log import AuditLog
 from workbench.analysis.decided import Decided
 from workbench.analysis.replayed import Replayed
@@ -33,7 +35,7 @@ class Html:
 
 class Drawn(Decided):
     def chart(self, *, by_tool: bool = False, findings: bool = False) -> "Chart":
-        """Rejections by reason code, candidates side by side, with redactions apart. Add `findings` to see those too."""
+        """Rejections by reason code, candidates side by side, with redactions apart. `findings` adds those."""
         from workbench.views.charts import reasons_chart
 
         return reasons_chart(self, by_tool, findings)
@@ -81,6 +83,20 @@ class Replay(Drawn, Replayed):
     def score(self) -> Score:
         """Wrong accepts, wrong rejects, and precision and recall by reason, against the capture's labels."""
         return Score(**score(self))
+
+    def python(self, candidate: str) -> str:
+        """The Python that builds a candidate that is a `Gate`."""
+        return export.gate_code(self._gate(candidate))
+
+    def pytest(self, candidate: str, turns: Iterable[int] | None = None) -> str:
+        """A pytest file that pins a gate's decisions on these turns, masked: by default one per tool and reason."""
+        self._gate(candidate)
+        return export.pytest_code(self, candidate, export.typical_turns(self, candidate) if turns is None else turns)
+
+    def _gate(self, candidate: str) -> Gate:
+        if not isinstance(gate := self.candidates.get(candidate), Gate):
+            raise ValueError(f"{candidate!r} is not a Gate among the candidates {self.names}.")
+        return gate
 
     def explore(self) -> "Explorer":
         """The interactive workbench."""

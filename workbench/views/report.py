@@ -47,6 +47,7 @@ def _sections(decided: Decided) -> Iterator[tuple[str, Markup]]:
     yield "By tool", reasons_chart(decided, by_tool=True).image()
     if len(decided.findings):
         examples = decided.findings.groupby(["candidate", "finding"]).head(EXAMPLES)
+        examples = examples.sort_values(["candidate", "finding"], kind="stable")
         table = markup.table(examples[["candidate", "finding", "tool", "call_id", "evidence"]], limit=200)
         yield (
             "Findings",
