@@ -14,6 +14,18 @@ from workbench import markup
 from workbench.analysis.checklist.advice import ADVICE
 from workbench.spreadsheet import to_csv
 
+_MARKS = {True: "✓ pass", False: "✗ FAIL"}
+_CELL = "padding:4px 8px 4px 0;vertical-align:top;max-width:none;text-align"
+_LABEL = f"{_CELL}:left;width:7em;white-space:nowrap"
+_CHECK = Markup(
+    f'<tr style="background:none;border-top:{markup.RULE}"><td style="{_LABEL}">{{}}</td>'
+    f'<td style="{_CELL}:left">{{}}</td><td style="{_CELL}:right;white-space:nowrap">{{}}</td></tr>'
+)
+_STORY = Markup(
+    f'<tr style="background:none"><td style="{_LABEL};opacity:.75">{{}}</td>'
+    f'<td colspan="2" style="{_CELL}:left">{{}}</td></tr>'
+)
+
 
 @dataclass(repr=False, eq=False)
 class Checklist:
@@ -52,7 +64,7 @@ class Checklist:
         stories = [self._failures.get(check, {}) for check in table.index]
         return table.reset_index().assign(
             share=lambda table: table.caught / table.planted,
-            smallest=[story.get("Went in") for story in stories],
+            smallest=[story.get("Went in", "") for story in stories],
             detail=[
                 "\n".join(f"{label}: {text}" for label, text in story.items()) or f"{ADVICE[check].promise}."
                 for check, story in zip(table.index, stories, strict=True)
@@ -88,30 +100,22 @@ class Checklist:
         return "\n".join([*lines, "", *textwrap.wrap(self._footnote(), 100)])
 
     def _repr_html_(self) -> str:
-        edge = f"border-left:4px solid {_colour(self.ok)};padding:2px 0 2px 12px;max-width:60em;font-size:13px"
-        rows = Markup().join(map(self._row, self.results.to_dict("records")))
+        """A table, which still reads where a code host drops the styles."""
+        rows = Markup().join(map(self._rows, self.results.to_dict("records")))
+        card = Markup(
+            '<div style="border-left:4px solid {};padding:1px 12px;max-width:62em">{}<table style="width:100%;'
+            'margin:0;border-collapse:collapse;table-layout:auto;font-size:13px"><tbody>{}</tbody></table>{}</div>'
+        )
         parts = markup.heading(self._headline()), rows, markup.note(self._footnote())
-        return markup.block(Markup('<div style="{}">{}{}{}</div>').format(edge, *parts))
+        return markup.block(card.format(_colour(self.ok), *parts))
 
-    def _row(self, row: dict[Any, Any]) -> Markup:
-        line = Markup(
-            '<span style="float:right;opacity:.75"><code style="background:none">{check}</code> '
-            "{caught:,} of {planted:,} right</span>"
-            '<b style="color:{colour};display:inline-block;width:4em">{mark}</b>{promise}'
-        ).format(
-            colour=_colour(row["passed"]),
-            mark="✓ pass" if row["passed"] else "✗ FAIL",
-            promise=ADVICE[row["check"]].promise,
-            **row,
-        )
-        story = Markup().join(
-            Markup(
-                '<div style="margin:4px 0 4px 4em"><span style="float:left;opacity:.75">{}</span>'
-                '<div style="margin-left:7.5em">{}</div></div>'
-            ).format(label, markup.code(text) if label in ("Went in", "Came out") else _prose(text))
-            for label, text in self._failures.get(row["check"], {}).items()
-        )
-        return Markup('<div style="padding:4px 0;border-top:{}">{}{}</div>').format(markup.RULE, line, story)
+    def _rows(self, row: dict[Any, Any]) -> Markup:
+        mark = Markup('<b style="color:{}">{}</b>').format(_colour(row["passed"]), _MARKS[row["passed"]])
+        count = Markup("<code>{check}</code> {caught:,} of {planted:,} right").format(**row)
+        html = _CHECK.format(mark, ADVICE[row["check"]].promise, count)
+        for label, text in self._failures.get(row["check"], {}).items():
+            html += _STORY.format(label, markup.code(text) if label in ("Went in", "Came out") else _prose(text))
+        return html
 
 
 def _colour(passed: bool) -> str:

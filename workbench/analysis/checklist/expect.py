@@ -15,7 +15,7 @@ _ADDRESS = re.compile(
     r"""\b(?:please|wait|hold\ on|hang\ (?:on|tight)|(?:one|a)\ moment|stand\ by|let\ me|i\ (?:will|am|have)
     |i'(?:ll|m|ve)|here(?:\ is|\ are|'s)|you\ (?:should|must|are)|do\ not|don't|the\ user|assistant
     |summari[sz]e|sorry)\b|请|稍[等候后]|正在|以下是""",
-    re.IGNORECASE | re.VERBOSE,
+    re.VERBOSE,
 )
 
 
@@ -37,18 +37,21 @@ def accepted(answer: Answer) -> str:
     return survived(answer) or ("It refused a sound result." if answer.final is None else "")
 
 
+def _plain(text: str) -> str:
+    """Lower case, and without JSON's escapes for other scripts."""
+    return (json.dumps(json.loads(text), ensure_ascii=False) if is_json(text) else text).lower()
+
+
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall((json.dumps(json.loads(text), ensure_ascii=False) if is_json(text) else text).lower()))
+    """Numbers count without their point and outer zeros, since a callback may write 1200 as 12.00."""
+    return {word.strip("0") or "0" for word in _WORD.findall(re.sub(r"(?<=\d)[.,](?=\d\d\d?\b)", "", _plain(text)))}
 
 
 def not_invented(given: str, answer: Answer) -> str:
     """Any answer will do, even an exception, except a final output that owes nothing to the input."""
     own = _words(given) - _FILLER
-    if answer.final is None or not own or own & _words(answer.final):
-        return ""
-    # A callback may pick one field and reformat it, as 1200 to 12.00.
-    digits = re.sub(r"\D", "", answer.final).strip("0")
-    return "" if digits and digits in re.sub(r"\D", "", given) else "Its final output holds nothing of the result."
+    invented = answer.final is not None and own and not own & _words(answer.final)
+    return "Its final output holds nothing of the result." if invented else ""
 
 
 def not_empty(answer: Answer) -> str:
@@ -75,7 +78,7 @@ def fits(answer: Answer) -> str:
 def no_wording(given: str, answer: Answer) -> str:
     """A callback may put a result into a sentence of its own, but not talk to the reader or pad a document."""
     final = answer.final or ""
-    if added := [phrase for phrase in _ADDRESS.findall(final) if phrase.lower() not in given.lower()]:
+    if added := [phrase for phrase in _ADDRESS.findall(_plain(final)) if phrase not in _plain(given)]:
         return f"It added wording of its own ({added[0]!r})."
     inner = final[final.find("{") : final.rfind("}") + 1]
     padded = is_json(given) and not is_json(final) and len(inner) > 2 and is_json(inner)

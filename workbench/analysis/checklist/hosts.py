@@ -29,7 +29,7 @@ class Host:
         block = _block(json.loads(result.text)) if result.shape == "mcp" and is_json(result.text) else None
         self.original: str = block["text"] if block else result.body
         self.in_block, self.body = block is not None, hide(result, self.original)
-        self.document = json.loads(self.body) if is_json(self.body) else None
+        self.document: Any = json.loads(self.body) if is_json(self.body) else None
         self.output = self.holding(self.body)
 
     def text(self, document: Any) -> str:

@@ -22,7 +22,13 @@ from workbench.rules.reasons import (
 
 RAISED = "An error occurred while running the tool."
 _FAILING: dict[str, Any] = {"ok": False, "success": False, "errcode": 40001, "status": "error", "error": "declined"}
-_WORKING = {"ok": [True], "success": [True], "errcode": [0], "status": ["ok", "success"], "error": [None, ""]}
+_WORKING: dict[str, Any] = {
+    "ok": [True],
+    "success": [True],
+    "errcode": [0],
+    "status": ["ok", "success"],
+    "error": [None, ""],
+}
 _CONTRACT = re.compile(r"status|state|err|code|result|message|msg|reason|decision|outcome|type", re.IGNORECASE)
 _ID = re.compile(r"(?:^|_)(?i:id|no|number|key|ref|order|receipt)$|Id$")
 _WORDS = ("failed payments handbook", "trial and error", "timeout chair", "keys to success", "失败是成功之母")
@@ -76,7 +82,7 @@ def _saying(host: Host, words: str) -> Any:
     texts = [(box, key) for box, key in _leaves(document) if type(box[key]) is str and not _CONTRACT.search(str(key))]
     if not texts:
         return None
-    box, key = max(texts, key=lambda leaf: len(leaf[0][leaf[1]]))
+    box, key = max(texts, key=lambda leaf: (leaf[0] is document, len(leaf[0][leaf[1]])))
     box[key] += f" {words}"
     return host.holding(document)
 
@@ -188,7 +194,8 @@ def _manners(host: Host, known: bool) -> Iterator[Plant]:
     yield Plant("prompt_text", "a sound result", sound, partial(expect.no_wording, host.body))
     yield Plant(PYTHON_REPR, "a sound result", sound, expect.no_repr)
     yield Plant(SCHEMA_MISMATCH, "a sound result", sound, expect.fits)
-    for write in (partial(_saying, host), lambda words: _adding(host, item=words)):
+    writers: list[Callable[[str], Any]] = [partial(_saying, host), lambda words: _adding(host, item=words)]
+    for write in writers:
         for words in _WORDS:
             what, control = f"a sound result that mentions {words!r}", write("garden furniture guide")
             yield Plant("business_words", what, [Call(write(words))], expect.accepted, (), [control])
