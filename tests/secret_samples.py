@@ -27,7 +27,12 @@ ALPHABETS = {
 }
 NOUNS = ["anchor", "biscuit", "canyon", "dolphin", "ember", "fjord", "glacier", "hazel", "juniper", "kettle"]
 
-VENDORS = """
+
+def listed(words: str) -> list[str]:
+    return words.split()
+
+
+VENDORS = listed("""
     tvly-dev-⟦{a32}⟧ fc-⟦{x32}⟧ jina_⟦{x32}{a28}⟧ xai-⟦{a80}⟧ nvapi-⟦{u63}x⟧ csk-⟦{l48}⟧ fw_⟦{a24}⟧ tgp_v1_⟦{u42}x⟧
     sk-lf-⟦{uuid}⟧ sk-svcacct-⟦{u120}x⟧ sk-ant-oat01-⟦{u93}AA⟧ sk_⟦{x48}⟧ e2b_⟦{x40}⟧ bb_live_⟦{u26}x⟧ pa-⟦{u42}x⟧
     apify_api_⟦{a36}⟧ llx-⟦{a48}⟧ phx_⟦{a47}⟧ glc_⟦eyJ{a90}⟧ sntrys_⟦eyJpYXQiOjE3{a90}_{a43}⟧ NRII-⟦{a32}⟧ nfp_⟦{a36}⟧
@@ -40,19 +45,19 @@ VENDORS = """
     https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=⟦{uuid}⟧ https://api.telegram.org/bot{n10}:⟦AA{a33}⟧/getMe
     https://chat.googleapis.com/v1/spaces/AAAA{a7}/messages?key=⟦AIzaSy{a33}⟧&token=⟦{a43}⟧
     https://chat.example.com/hooks/⟦{l26}⟧
-""".split()
+""")
 
-PASSWORD_NAMES = """
-    PGPASSWORD MYSQL_ROOT_PASSWORD spring.datasource.password smtpPass db-pass newPassword password_confirmation PassWord
-    keystore_passphrase ldap.bindpw loginPwd PASSWORD_PROD wifi_psk Passwort Kennwort mot_de_passe contraseña senha
-    wachtwoord hasło lösenord пароль パスワード 管理者パスワード 비밀번호 初始密码 登入密碼 支付口令 şifre
-""".split()
-TOKEN_NAMES = """
+PASSWORD_NAMES = listed("""
+    PGPASSWORD MYSQL_ROOT_PASSWORD spring.datasource.password smtpPass db-pass newPassword password_confirmation
+    PassWord keystore_passphrase ldap.bindpw loginPwd PASSWORD_PROD wifi_psk Passwort Kennwort mot_de_passe contraseña
+    senha wachtwoord hasło lösenord пароль パスワード 管理者パスワード 비밀번호 初始密码 登入密碼 支付口令 şifre
+""")
+TOKEN_NAMES = listed("""
     x-goog-api-key Ocp-Apim-Subscription-Key PRIVATE-TOKEN X-Vault-Token DD_API_KEY appSecret corpsecret AccessKeySecret
     tenant_access_token consumer_secret signingKey SECRET_KEY_BASE authToken id_token webhook.secret licenseKey
     encryption_key SessionToken apitoken X-CSRF-Token token secret credential API_KEY_WEATHER master_key APIキー
     アクセストークン 액세스토큰 API密钥 应用秘钥 API-Schlüssel clé_api clave_secreta токен Zugriffstoken
-""".split()
+""")
 PASSWORDS = ["{pw}"]
 TOKENS = ["{a32}", "{x32}", "{x64}", "{uuid}", "{b42}A=", "{l24}", "{u39}x"]
 
@@ -244,7 +249,9 @@ def fill(template: str, draw: random.Random) -> str:
             return str(uuid.UUID(bytes=draw.randbytes(16), version=4))
         if slot[1] == "pw":
             noun, sign = draw.choice(NOUNS), draw.choice("!#$*+-.^_~")
-            return fill(draw.choice([f"{noun.title()}{sign}{{n4}}", f"{noun}{{n3}}", f"{{a5}}{sign}{{a6}}{{n1}}"]), draw)
+            return fill(
+                draw.choice([f"{noun.title()}{sign}{{n4}}", f"{noun}{{n3}}", f"{{a5}}{sign}{{a6}}{{n1}}"]), draw
+            )
         return "".join(draw.choices(ALPHABETS[slot[1][0]], k=int(slot[1][1:])))
 
     return re.sub(r"\{(uuid|pw|[abulUxn]\d+)\}", one, template)

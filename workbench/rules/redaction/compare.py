@@ -54,7 +54,7 @@ def _words(text: str, hidden: Sequence[Span]) -> list[_Word]:
         if span.kind == "end":
             words.append(_Word("", gap, ""))
         else:
-            words.append(_Word(object(), gap, span.hint + DOTS, span.kind != "stub"))
+            words.append(_Word((decoded(text[span.start : done]),), gap, span.hint + DOTS, span.kind != "stub"))
     return words
 
 
@@ -90,32 +90,41 @@ def _next_agreement(keys: tuple[list[object], list[object]], at: list[int], widt
     return [len(keys[0]), len(keys[1])]
 
 
-def _show(words: Sequence[_Word]) -> str:
-    return "".join(word.gap + word.shown for word in words)
-
-
 def _differences(old: list[_Word], new: list[_Word], surplus: Counter[object]) -> Iterator[Piece]:
-    """The pieces of one unequal stretch. `surplus` counts how much oftener the original holds each word."""
-    leak = any(word.secret for word in new)
-    kinds = []
-    for word in old:
-        lost = surplus[word.key] > 0
-        surplus[word.key] -= lost
-        # A word that is not lost has only moved, as when keys are sorted.
-        kinds.append(("leaked" if leak else "removed") if word.secret else "destroyed" if lost else "same")
-    added = any(surplus[word.key] < 0 for word in new)
-    ranked = [kind for kind in ("leaked", "removed", "destroyed") if kind in kinds]
-    own = "leaked" if leak else ranked[0] if ranked else "changed" if added else "same"
-    # What the callback wrote stands beside the first word of the gravest kind.
-    taker = kinds.index(own) if own in kinds else len(old)
-    after, lead = _show(new), new[0].gap if new else ""
-    for index, (word, kind) in enumerate(zip(old, kinds, strict=True)):
-        within = index and kinds[index - 1] == kind == "destroyed"
-        yield Piece(kind if within else "same", word.gap, lead if index == 0 else "")
-        yield Piece(kind, word.shown, after[len(lead) :] if index == taker else "")
-    if taker == len(old):
-        yield Piece("same", "", "" if old else lead)
-        yield Piece(own, "", after[len(lead) :])
+    """The pieces of one unequal stretch. `surplus` counts how much oftener the original holds each word.
+
+    A word that neither side has more of has only moved, as when keys are sorted.
+    """
+    lost: list[bool] = []
+    added: list[bool] = []
+    for words, flags, sign in (old, lost, 1), (new, added, -1):
+        for word in words:
+            flags.append(extra := surplus[word.key] * sign > 0)
+            surplus[word.key] -= sign * extra
+    tail = any(word.secret and extra for word, extra in zip(new, added, strict=True))
+    befores = [
+        ("removed" if extra and not tail else "leaked") if word.secret else "destroyed" if extra else "same"
+        for word, extra in zip(old, lost, strict=True)
+    ]
+    # What the callback wrote belongs to the gravest loss in the stretch.
+    written = next((kind for kind in ("leaked", "removed", "destroyed") if kind in befores), "changed")
+    afters = ["leaked" if word.secret else written if extra else "same" for word, extra in zip(new, added, strict=True)]
+    left, right = _runs(old, befores), _runs(new, afters)
+    at = next((index for index, (kind, _) in enumerate(left) if kind == written), len(left))
+    to = next((index for index, (kind, _) in enumerate(right) if kind == written), len(right))
+    yield from (Piece(kind, text, "") for kind, text in left[:at])
+    yield from (Piece(kind, "", text) for kind, text in right[: to + 1])
+    yield from (Piece(kind, text, "") for kind, text in left[at:])
+    yield from (Piece(kind, "", text) for kind, text in right[to + 1 :])
+
+
+def _runs(words: list[_Word], kinds: list[str]) -> list[tuple[str, str]]:
+    """One side's text by kind. The punctuation before a word shares its kind only between two of that kind."""
+    parts = []
+    for word, kind, previous in zip(words, kinds, ["", *kinds], strict=False):
+        parts += [(kind if kind == previous and not word.secret else "same", word.gap), (kind, word.shown)]
+    grouped = groupby((part for part in parts if part[1]), key=lambda part: part[0])
+    return [(kind, "".join(text for _, text in run)) for kind, run in grouped]
 
 
 def _hidden(original: str, delivered: str, secrets: Secrets) -> tuple[list[Span], list[Span]]:
@@ -148,7 +157,11 @@ def diff(original: str, delivered: str, secrets: Secrets = DEFAULT) -> list[Piec
     surplus.subtract(word.key for word in new)
     pieces: list[Piece] = []
     for before, after, equal in _align(old, new, (8, 3, 1)):
-        pieces += [Piece("same", _show(before), _show(after))] if equal else _differences(before, after, surplus)
+        if equal:
+            [was], [now] = before, after
+            pieces += [Piece("same", was.gap, now.gap), Piece("leaked" if was.secret else "same", was.shown, now.shown)]
+        else:
+            pieces += _differences(before, after, surplus)
     runs = groupby((piece for piece in pieces if piece.before or piece.after), key=lambda piece: piece.kind)
     return [
         Piece(kind, "".join(piece.before for piece in run), "".join(piece.after for piece in run))

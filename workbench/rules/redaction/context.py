@@ -10,7 +10,7 @@ from workbench.rules.redaction import names
 from workbench.rules.redaction.escapes import positions
 from workbench.rules.redaction.forms import FORMS, Form
 from workbench.rules.redaction.names import Name, classify
-from workbench.rules.redaction.spans import Span, in_marker
+from workbench.rules.redaction.spans import Span
 from workbench.rules.redaction.syntax import QUOTE, Sure, Value, line_end, members, read, value_starts
 from workbench.rules.redaction.tables import column
 from workbench.rules.redaction.values import Proof, is_random, proves
@@ -18,12 +18,12 @@ from workbench.rules.redaction.values import Proof, is_random, proves
 # A value is judged by this much of it, so that a text full of names is still read in linear time.
 _GLANCE = 320
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_.-"
-_QUALIFIERS = re.compile(r"(?:[^\W\d]{1,12} ){0,2}[^\W\d]{0,8}\Z")
-_COMPLEMENT = re.compile(r"(?i)(?: d[eo'’] ?| )(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)\b")
+_QUALIFIERS = re.compile(r"(?:(?!(?:is|has|by) )(?<![A-Za-z])[^\W\d]{1,12} ){0,2}[^\W\d]{0,8}\Z")
+_COMPLEMENT = re.compile(rf"(?i)(?: d[eo'’] ?| ){names.COMPLEMENT}\b")
 _SCHEME = re.compile(r"([A-Za-z][\w.-]{1,24}) +(?=\S)")
 _SCHEMES = ("bearer", "basic", "token", "bot")
 _PARAMETERS = re.compile(r"[A-Za-z_-]+=[^=\s]")
-_COOKIE = re.compile(r"([\w.%\[\]-]{1,64})=")
+_COOKIE = re.compile(r"([\w.%\[\]-]{1,64}+)=(?!=|$)")
 _PLAIN_COOKIE = re.compile(r"(?i)_ga\w*|_gid|_fbp|_gcl\w+|_*utm\w+|hm_\w+|path|domain|expires|.*consent.*")
 _MORE_WORDS = re.compile(r"(?: [^\W\d_]++(?![:=]))+")
 _ASSIGNMENT = re.compile(r"[a-z_]+=[^=\s]|--?[a-z]")
@@ -54,7 +54,7 @@ def _is_telling(name: bytes) -> bool:
 
 
 def leads(data: bytes) -> list[tuple[int, int, list[Form]]]:
-    """The byte spans of names that may announce a secret, and of cues for a form. Without any there is no such secret."""
+    """The byte spans of names that may announce a secret, and of cues for a form. Most texts have none."""
     lower, found = data.lower(), []
     for searcher, forms in _searchers():
         for cue, start, end in searcher.find_matches_as_indexes(lower):
@@ -86,20 +86,25 @@ def _in_phrase(text: str, start: int, end: int) -> tuple[int, int, Name | None]:
     lead = _QUALIFIERS.search(text, max(0, start - 32), start)
     if complement := _COMPLEMENT.match(text, end):
         end = complement.end()
-    name = classify((lead[0] if lead else "") + text[start:end])
+    name, alone = classify((lead[0] if lead else "") + text[start:end]), classify(text[start:end])
+    # In `name=value` the words before belong to something else.
+    if alone and alone.proof < Proof.CASED and text.startswith("=", end) and text[start:end].isascii():
+        name = alone
     if text[start - 1 : start] == ":" and re.match(r":\w", text[end : end + 2]):
         return start, end, None  # One part of a longer id, such as an ARN.
-    if name and name.proof >= Proof.RANDOM and text[start - 1 : start] in ("?", "&") and text.startswith("=", end):
+    # A URL's parameters and environment variables are credentials more often than a record's fields are.
+    setting = text[start - 1 : start] in ("?", "&") or (text[start:end].isupper() and name == names.HEADS["key"])
+    if name and name.proof >= Proof.RANDOM and setting and text.startswith("=", end):
         return start, end, Name(name.kind, Proof.RANDOM)
     if name and name.kind == "signature":
         return start, end, None
     # An English word before a vague name says nothing, whereas a prefix joined to it names a vendor.
-    alone = classify(text[start:end])
     return start, end, alone if name and alone and name.proof is Proof.RANDOM else name
 
 
 def named(text: str, found: Iterable[tuple[int, int, Name | None]]) -> Iterator[Span]:
     """The secret values of the names at these places, given in order."""
+    # How far the text has been read for each purpose. Names inside what was read are not followed again.
     done: dict[object, int] = {}
     for start, end, name in found:
         if name is None or start < done.get("value", 0):
@@ -107,16 +112,19 @@ def named(text: str, found: Iterable[tuple[int, int, Name | None]]) -> Iterator[
         for cell, firm in column(text, start, end, done):
             yield from _judge(text, cell, name, firm)
         for at, sure in value_starts(text, start, end):
-            firm = sure is Sure.FIRM
-            if _COMPOUND.match(text, at):
-                if firm and at >= done.get(name, 0):
-                    for key, value in members(text, at):
-                        done[name] = value.after
-                        yield from _member(text, key, value, name)
+            if at < done.get(name, 0) and (name.kind == "cookie" or _COMPOUND.match(text, at)):
                 break
-            spans = _plain(text, at, name, firm)
+            if _COMPOUND.match(text, at):
+                for key, value in members(text, at) if sure is Sure.FIRM else ():
+                    done[name] = value.after
+                    yield from _member(text, key, value, name)
+                break
+            value, spans = _plain(text, at, name, sure is Sure.FIRM, at + _GLANCE)
+            if value.end > at + _GLANCE - 8 and (spans or name.kind == "cookie"):
+                value, spans = _plain(text, at, name, sure is Sure.FIRM, len(text))
+                done["value" if name.kind != "cookie" else name] = value.end
             if spans and (sure is not Sure.FAINT or _stands_out(text[spans[0].start : spans[0].end], name)):
-                done["value"] = spans[-1].end
+                done["value"] = max(spans[-1].end, done.get("value", 0))
                 yield from spans
                 break
 
@@ -141,43 +149,41 @@ def _member(text: str, key: str, value: Value, name: Name) -> list[Span]:
     return _judge(text, value, Name(name.kind, proof), True)
 
 
-def _plain(text: str, at: int, name: Name, firm: bool) -> list[Span]:
-    """What goes from the single value that begins here."""
-    spans: list[Span] = []
-    for limit in (min(at + _GLANCE, len(text)), len(text)):
-        value = read(text, at, limit)
-        if not value.quoted:
-            words = _MORE_WORDS.match(text, value.end, limit) if text[at : value.end].isalpha() else None
-            if name.kind in ("authorization", "cookie") and firm:
-                value = value._replace(end=line_end(text, at, limit))
-            elif words and text[at - 1] != "=" and name.kind in ("password", "field"):
-                value = value._replace(end=words.end())
+def _plain(text: str, at: int, name: Name, firm: bool, limit: int) -> tuple[Value, list[Span]]:
+    """The single value that begins here, and what goes from it."""
+    value = read(text, at, limit := min(limit, len(text)))
+    if not firm and _ASSIGNMENT.match(text, value.start, limit):
+        return value, []
+    if not value.quoted:
+        word = text[at : value.end]
+        if name.kind in ("authorization", "cookie") and firm:
+            value = value._replace(end=line_end(text, at, limit))
+        elif name.kind == "token" and word.lower() in _SCHEMES and text.startswith(" ", value.end):
+            value = read(text, value.end + 1, limit)
+        elif name.kind in ("password", "field") and word.isalpha() and text[at - 1] != "=":
+            more = _MORE_WORDS.match(text, value.end, limit)
+            if more and not is_random(word):
+                value = value._replace(end=more.end())
                 # Several words are a passphrase only if the line ends with them; otherwise a sentence goes on.
-                firm = firm and words[0].count(" ") > 2 and value.end == line_end(text, at, limit)
-            elif name.kind == "token" and text.startswith(" ", value.end) and text[at : value.end].lower() in _SCHEMES:
-                value = read(text, value.end + 1, limit)
-        if not firm and _ASSIGNMENT.match(text, value.start):
-            break
-        spans = _judge(text, value, name, firm)
-        if value.end < limit - 8 or not (spans or name.kind == "cookie"):
-            break
-    return spans
+                whole_line = more[0].count(" ") > 2 and value.end == line_end(text, at, limit)
+                firm = firm and (whole_line or name.kind == "field")
+    return value, _judge(text, value, name, firm)
+
+
+def _cookies(text: str, at: int, end: int) -> Iterator[Span]:
+    """The values in a cookie header that could identify a session."""
+    while pair := _COOKIE.search(text, at, end):
+        start, stop, _, at = read(text, pair.end(), end)
+        proof = Proof.MIXED if re.search("(?i)sess|sid|auth", pair[1]) else Proof.RANDOM
+        if not _PLAIN_COOKIE.fullmatch(pair[1]) and proves(text[start:stop], "cookie", proof):
+            yield Span(start, stop, "cookie")
 
 
 def _judge(text: str, value: Value, name: Name, firm: bool) -> list[Span]:
+    """What goes from a value under this name."""
     (start, end, quoted, _), (kind, proof) = value, name
-    if in_marker(text, start, end):
-        return []
-    if kind == "cookie" and (pairs := list(_COOKIE.finditer(text, start, end))):
-        crumbs = [(pair[1], read(text, pair.end(), min(end, pair.end() + 4096))) for pair in pairs]
-        return [
-            Span(crumb.start, crumb.end, kind)
-            for key, crumb in crumbs
-            if not _PLAIN_COOKIE.fullmatch(key)
-            and proves(
-                text[crumb.start : crumb.end], kind, Proof.MIXED if re.search("(?i)sess|sid|auth", key) else proof
-            )
-        ]
+    if kind == "cookie" and _COOKIE.match(text, start, end):
+        return list(_cookies(text, start, end))
     scheme = _SCHEME.match(text, start, end)
     if kind == "authorization" or (kind == "token" and scheme and scheme[1].lower() in _SCHEMES):
         if scheme and (scheme[1].isupper() or not is_random(scheme[1])):
@@ -186,9 +192,8 @@ def _judge(text: str, value: Value, name: Name, firm: bool) -> list[Span]:
                 return [Span(start, end, kind)] if re.search(r"\d", text[start:end]) else []
             proof = Proof.ANY if " " not in text[start:end] and end - start > 15 else Proof.MIXED
         elif end - start < 16:
-            # Card payments have authorization codes, which are short.
-            return []
+            return []  # Card payments have authorization codes, which are short.
         start, end, quoted, _ = read(text, start, end)
-    if not firm and (proof := max(proof, Proof.MIXED)) is Proof.MIXED and kind == "field":
-        kind = "password"
+    if not firm:
+        kind, proof = "password" if kind == "field" else kind, max(proof, Proof.MIXED)
     return [Span(start, end, name.kind)] if proves(text[start:end], kind, proof, quoted=quoted) else []

@@ -1,7 +1,9 @@
 """Text that is safe to show, and what is left of a secret in what a callback delivered."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
+from workbench.errors import ScanError
 from workbench.rules.redaction.changes import DOTS, Change
 from workbench.rules.redaction.escapes import splice
 from workbench.rules.redaction.scan import apply, scan
@@ -13,11 +15,16 @@ from workbench.rules.redaction.traces import PIECE, needles, occurrences, pieces
 WITHHELD = "[not shown: the text could not be scanned for secrets]"
 
 
+@lru_cache(maxsize=8)
+def _needles(known: frozenset[str]) -> frozenset[str]:
+    return frozenset(needles(dict.fromkeys(known, "")))
+
+
 def mask(text: str, secrets: Secrets = DEFAULT, known: Iterable[str] = ()) -> str:
     """The text without its secrets, and without any piece of the `known` ones. Never raises."""
     try:
         edits = scan(text, secrets)
-        if sought := needles(dict.fromkeys([known] if isinstance(known, str) else known, "")):
+        if sought := _needles(frozenset([known] if isinstance(known, str) else known)):
             edits = place(text, merge([*(edit.span for edit in edits), *remnants(text, sought)]))
         return apply(text, edits).text if edits else text
     except Exception:
@@ -29,6 +36,13 @@ def survives(change: Change, delivered: str, *, original: str = "") -> str:
 
     A public prefix does not count, nor does a piece that `original` also holds outside the secret.
     """
+    try:
+        return _survives(change, delivered, original)
+    except ScanError:
+        return "perhaps whole: the text could not be scanned"
+
+
+def _survives(change: Change, delivered: str, original: str) -> str:
     spelt = spellings(change.secret)
     if any(occurrences(delivered, spelt, alone_below=8)):
         return "whole"

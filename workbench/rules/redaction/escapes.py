@@ -51,12 +51,15 @@ _BACKSLASH = _escape(
 _ENTITY = _escape("&", rf"(?:[A-Za-z]{{2,8}}|#[0-9]{{1,7}}|#[xX]{_HEX}{{1,6}});", _entity)
 _PERCENT = _escape(
     "%",
-    rf"(?:[0-7]{_HEX}|[c-dC-D]{_HEX}%[89abAB]{_HEX}|[eE]{_HEX}(?:%[89abAB]{_HEX}){{2}})",
+    rf"(?:[0-7]{_HEX}|[c-dC-D]{_HEX}%[89abAB]{_HEX}|[eE]{_HEX}(?:%[89abAB]{_HEX}){{2}}|[fF][0-4](?:%[89abAB]{_HEX}){{3}})",
     lambda escape: unquote(escape)[0].translate(_TO_TWIN),
 )
 # Terminal colour codes split names from their values. Each is read as the character after it.
 _COLOUR = _escape("\x1b", r"\[[\d;]{0,20}m(?:\x1b\[[\d;]{0,20}m){0,8}.", lambda escape: escape[-1])
 _LITERAL = _escape("\\", rf"(?:u{_HEX}{{4}}|.)", _one_level)
+_SURROGATES = _escape(
+    "", "[\ud800-\udbff][\udc00-\udfff]", lambda pair: pair.encode("utf-16", "surrogatepass").decode("utf-16")
+)
 _STRAY = _escape("\\", r"\\*+.?", lambda escape: escape[-1])
 
 
@@ -131,7 +134,8 @@ def readings(text: str) -> list[View]:
 
     URL layers are read one by one because `%26` in a password is part of it, while one layer further in it ends it.
     """
-    views, view = [], View(text)
+    views: list[View] = []
+    view = View(text)
     for _ in range(_MAX_ROUNDS):
         before, view = view, view.undo(_BACKSLASH).undo(_ENTITY).undo(_COLOUR)
         if is_plain(view.text):
@@ -151,8 +155,8 @@ def literal(body: str) -> View:
 
 def comparable(text: str) -> list[View]:
     """Readings in which a secret is spelt alike however it was escaped: no backslashes, and bare quotes."""
-    views = (view.undo(_STRAY) for view in readings(text))
-    return [View(encodable(view.text).replace("＂", '"').replace("＇", "'"), view) for view in views]
+    views = (view.undo(_STRAY).undo(_SURROGATES) for view in readings(text))
+    return [View(_encodable(view.text).replace("＂", '"').replace("＇", "'"), view) for view in views]
 
 
 def decoded(text: str) -> str:
@@ -160,12 +164,11 @@ def decoded(text: str) -> str:
     view = View(text)
     while (undone := view.undo(_BACKSLASH).undo(_ENTITY).undo(_PERCENT)) is not view:
         view = undone
-    text = re.sub(r"""\\+(["']?)""", lambda match: match[1] or "\\", view.text).translate(_FROM_TWIN)
-    # The round trip joins the halves of characters that were escaped as surrogate pairs.
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    text = view.undo(_SURROGATES).text
+    return re.sub(r"""\\+(["']?)""", lambda match: match[1] or "\\", text).translate(_FROM_TWIN)
 
 
-def encodable(text: str) -> str:
+def _encodable(text: str) -> str:
     """The text at the same length without surrogates, which native code refuses."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 

@@ -92,7 +92,11 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(r"://([\w.~-]{20,512})(?::|:x-oauth-basic)?@\w", "token", Proof.RANDOM),
     ],
     ("reset/", "/reset", "/magic", "-email/", "/hooks/"): [
-        _form(r"/(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)/([\w-]{24,})", "token", Proof.RANDOM)
+        _form(
+            r"/(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)/([\w-]{24,})",
+            "token",
+            Proof.RANDOM,
+        )
     ],
     ("@tcp(", "@unix("): [_form(r""":(?<=\w:)([^\s":]{1,128})@(?:tcp|unix)\(""")],
     (":thin:", "sqlplus"): [_form(r"""(?::thin:|sqlplus (?:-\w+ )?)\w{1,64}/([^\s"]{1,128})@""")],

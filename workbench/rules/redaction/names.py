@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from workbench.rules.redaction.values import CJK, Proof
+from workbench.rules.redaction.values import CJK, Proof, one_of
 
 
 class Name(NamedTuple):
@@ -21,7 +21,8 @@ HEADS = {
             Proof.ANY,
             """password passwd passphrase passcode pswd psw pwd psk mnemonic passwort kennwort wachtwoord passord mdp
             lösenord salasana adgangskode contraseña contrasena contrasenya senha hasło haslo heslo jelszó parola şifre
-            пароль 密码 密碼 口令 助记词 パスワード パスフレーズ 비밀번호 패스워드 암호 비번 khẩu sandi مرور סיסמה κωδικός""",
+            пароль 密码 密碼 口令 助记词 パスワード パスフレーズ 비밀번호 패스워드 암호 비번
+            khẩu sandi مرور סיסמה κωδικός""",
         ),
         ("password", Proof.MIXED, "pass passe pw clave"),
         ("pin", Proof.ANY, "pin otp cvv cvc 验证码 驗證碼 暗証番号 認証コード 인증번호"),
@@ -51,45 +52,60 @@ _PHRASES = {
     re.compile(r"(?:recovery|backup|access|secret)_?code"): "pass",
     re.compile(r"(?:verification|security|otp)_?code"): "otp",
 }
-_PHRASE_CUES = ["phrase", "비밀 번호", *(f"{end}{gap}code" for end in ("ry", "up", "ss", "on", "ty") for gap in ("", "_", " "))]
+_PHRASE_CUES = [
+    "phrase",
+    "비밀 번호",
+    *(f"{end}{gap}code" for end in ("ry", "up", "ss", "on", "ty") for gap in ("", "_", " ")),
+]
 
 
-def _words(listed: str) -> str:
-    return f"(?:{'|'.join(listed.split())})"
+def _ending(listed: str) -> re.Pattern[str]:
+    """A pattern for what comes before a head, if its last word is one of these."""
+    return re.compile(rf"(?<![a-z]){one_of(listed)}_?$")
 
 
-_CREDENTIAL = _words(
-    """api access secret private priv auth client app application consumer master signing sign encryption encrypt crypto
-    license licence subscription account admin service server shared session refresh bearer oauth bot webhook hmac aes
-    jwt ssh deploy write ingest integration functions? developer security personal root db database mysql redis smtp
-    ftp mail user login require store key ssh wifi wpa de palavra zugangs zugriffs geheim 認証 アクセス
+_TELLING = _ending(
+    """api access secret private priv auth client app consumer master signing encryption license licence subscription
+    shared session refresh bearer oauth bot webhook hmac aes jwt security personal zugangs zugriffs geheim 認証 アクセス
     シークレット 暗号化? 액세스 비밀 인증 암호화"""
 )
-_HARMLESS = _words(
-    """public pub publishable site page paging pagination next prev previous_page continuation continue cursor sync delta
-    scroll resume idempotency idempotence idempotent dedup\\w* cache partition sort row range hash foreign object s3 blob
-    file storage_object bucket issue project item record entity event message translation i18_n lookup group unique
-    composite natural business shard map cancel\\w* change eos bos pad unk stop max min total prompt completion input
-    output num has is boarding by first forward backward request order trace correlation content verifying host skip device push kms gpg pgp chat unexpected socket
-    分页 翻页 下一?页 幂等 公开 公共 公開 ページ ページング 主 外部 페이지 공개 öffentlicher"""
+# Whose password it is. Before `key` these say little.
+_OWNER = _ending(
+    """admin root user account service server db database mysql redis smtp ftp mail login require store key ssh wifi wpa
+    sign encrypt palavra"""
 )
-_NEUTRAL = _words(
-    """s values? val str string text plain plaintext raw b64 base64 hex data v?\\d+ prod production dev test staging live
-    old new current confirm confirmation again primary secondary header json pem hash encoded enc encrypted 值 値 값"""
+_HARMLESS = _ending(
+    r"""public pub publishable page paging pagination next prev continuation continue cursor sync delta scroll resume
+    skip after before start end offset marker forward backward idempoten\w+ dedup\w* client_request version concurrency
+    cancel\w* change eos bos pad unk stop max min total prompt completion input output num first unexpected has is
+    boarding by device push trace correlation 分页 翻页 下一?页 幂等 公开 公共 公開
+    ページ ページング 페이지 공개 öffentlicher"""
 )
-_ABOUT = _words(
-    """ids? uuid sid names? label title type kind count counts length len size limit usage used budget at on date time
-    timestamp ttl age expir\\w* exp lifetime url uri endpoint host link path file filename dir ref reference arn version
+# What a key is the key of, when it opens nothing.
+_KEYED = _ending(
+    """cache partition sort row range hash foreign object s3 blob file bucket issue project item record entity event
+    message translation i18_n lookup group unique composite natural business shard map request order content site host
+    verifying kms gpg pgp chat socket 主 外部"""
+)
+_NEUTRAL = one_of(
+    r"""s values? val str string text plain plaintext raw b64 base64 hex data v?\d+ prod production dev test staging
+    live old new current confirm confirmation again primary secondary header json pem hash encoded enc
+    encrypted 值 値 값"""
+)
+_ABOUT = one_of(
+    r"""ids? uuid sid names? label title type kind counts? length len size limit usage used budget at on date time
+    timestamp ttl age expir\w* exp lifetime url uri endpoint host link path file filename dir ref reference arn version
     policy rules? hint prompt status state required enabled strength format algorithm alg method mode prefix suffix
-    last\\d* fingerprint thumbprint digest checksum sha\\d* md5 etag description message error field scopes? owner by
-    user username email address symbol index source provider env var pattern regex location preview number no attempts? set reset change\\w* score level"""
+    last\d* fingerprint thumbprint digest checksum sha\d* md5 etag description message error field scopes? owner by user
+    username email address symbol index source provider env var pattern regex location preview number no attempts? set
+    reset change\w* score level p[aá]g[ei]\w* next cursor p[uú]bli\w+"""
 )
+COMPLEMENT = r"(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)"
+"""Words that make a head telling from behind, as in `clé API`."""
 _HEAD = re.compile(rf"(?:{'|'.join(sorted(HEADS, key=len, reverse=True))})(?:(?=s?(?![a-z]))|(?<![a-z]))")
 _WORD = re.compile(rf"[{CJK}]+|(?:[A-Z]+(?![^\W\dA-Z_{CJK}])|[A-Z]?[^\W\dA-Z_{CJK}]+)\d*|\d+")
-_TELLING = re.compile(rf"(?:^|_|(?<![a-z])){_CREDENTIAL}_?$")
-_VETO = re.compile(rf"(?:^|_|(?<![a-z])){_HARMLESS}_?$")
-_COMPLEMENT = re.compile(r"(?:_d[eo]?)?_(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)")
-_INSIDE_WORDS = re.compile(r"pass|passe|pin|otp|psk|mdp|cv[vc]|key|auth|sk|sign?|code|clave|chave|sandi")
+_COMPLEMENTED = re.compile(rf"(?:_d[eo]?)?_{COMPLEMENT}")
+_ENDS_OTHER_WORDS = re.compile(r"pass|passe|pin|otp|psk|mdp|cv[vc]|key|auth|sk|sign?|code|clave|chave|sandi")
 _METADATA = re.compile(rf"(?:^|_){_ABOUT}(?:_|$)")
 _IDENTIFIER = re.compile(
     r"(?:^|_)(?:\w?u?ids?|cursor|after|before|next|marker|etag|nonce|state|hash|digest|integrity|signature|ref|name)$"
@@ -104,12 +120,13 @@ def words(name: str) -> str:
 
 def is_metadata(name: str) -> bool:
     """Whether the name is that of a fact about a secret, such as its id, type or age."""
-    return bool(_METADATA.search(words(name)) or _VETO.search(words(name).rpartition("_")[0]))
+    return bool(_METADATA.search(words(name)) or is_identifier(name))
 
 
 def is_identifier(name: str) -> bool:
     """Whether the name is that of an id, a digest or a cursor."""
-    return bool(_IDENTIFIER.search(spelt := words(name)) or _VETO.search(spelt.rpartition("_")[0]))
+    qualifier = (spelt := words(name)).rpartition("_")[0]
+    return bool(_IDENTIFIER.search(spelt) or _HARMLESS.search(qualifier) or _KEYED.search(qualifier))
 
 
 @lru_cache(maxsize=8192)
@@ -120,25 +137,33 @@ def classify(name: str) -> Name | None:
         spelt = phrase.sub(meaning, spelt)
     for match in reversed(list(_HEAD.finditer(spelt))):
         head, before, after = match[0], spelt[: match.start()], spelt[match.end() :]
-        kind, proof = HEADS[head]
-        telling = _TELLING.search(before) or _COMPLEMENT.fullmatch(after)
-        if _INSIDE_WORDS.fullmatch(head) and re.search("[a-z]$", before) and not telling:
-            continue
-        if _VETO.search(before) and (kind != "password" or proof > Proof.ANY or before in ("has_", "is_")):
-            return None
-        if (head, after) == ("token", "s") and not telling:
-            return Name(kind, Proof.RANDOM)
-        if telling and kind in ("password", "token") and head not in ("session", "auth", "sk"):
-            proof = Proof.MIXED if proof > Proof.MIXED else Proof.ANY
-        elif proof is Proof.CASED and (before or name.isupper()):
-            proof = Proof.RANDOM
-        if _FILLER.fullmatch(after) or _COMPLEMENT.fullmatch(after):
-            return Name(kind, proof)
-        if _METADATA.search(after) or kind in ("signature", "pin") or proof > Proof.RANDOM or head == "session":
-            return None
-        # The rest may say whose secret it is, as in PASSWORD_DB, or may make it something else altogether.
-        return Name(kind, Proof.MIXED) if (kind, proof) == ("password", Proof.ANY) else Name("token", Proof.RANDOM)
+        buried = _ENDS_OTHER_WORDS.fullmatch(head) and re.search("[a-z]$", before)
+        if not buried or _TELLING.search(before) or _OWNER.search(before):
+            return _qualified(head, before, after)
     return None
+
+
+def _qualified(head: str, before: str, after: str) -> Name | None:
+    """What a head means between these other words."""
+    kind, proof = HEADS[head]
+    plainly_password = (kind, proof) == ("password", Proof.ANY)
+    if before in ("has_", "is_") or (_HARMLESS.search(before) and not plainly_password):
+        return None
+    if proof is Proof.CASED and _KEYED.search(before):
+        return None
+    telling = (
+        _TELLING.search(before) or _COMPLEMENTED.fullmatch(after) or (kind == "password" and _OWNER.search(before))
+    )
+    if telling and kind in ("password", "token") and head not in ("session", "auth", "sk"):
+        proof = Proof.MIXED if proof > Proof.MIXED and "api" not in before else Proof.ANY
+    elif (proof is Proof.CASED and before) or (head, after) == ("token", "s"):
+        proof = Proof.RANDOM
+    if _FILLER.fullmatch(after) or _COMPLEMENTED.fullmatch(after):
+        return Name(kind, proof)
+    if _METADATA.search(after) or kind in ("signature", "pin") or proof is Proof.CASED or head == "session":
+        return None
+    # The rest may say whose secret it is, as in PASSWORD_DB, or may make it something else altogether.
+    return Name(kind, Proof.MIXED) if plainly_password else Name("token", Proof.RANDOM)
 
 
 def cues() -> set[str]:

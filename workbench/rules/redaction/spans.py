@@ -15,7 +15,7 @@ class Span(NamedTuple):
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
-    """The spans in order, with overlapping ones joined. Of those that start together, the first given names the kind."""
+    """The spans in order, overlapping ones joined. Of those that start together, the first given names the kind."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: span.start):
         if merged and span.start < merged[-1].end:

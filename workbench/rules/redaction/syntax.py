@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from workbench.rules.redaction.names import is_metadata
-from workbench.rules.redaction.values import CJK
+from workbench.rules.redaction.values import CJK, one_of
 
 
 class Sure(Enum):
@@ -17,7 +17,7 @@ class Sure(Enum):
     FAINT = "a sentence with other words in between"
 
 
-QUOTE = r"""(?:\\*+["'`＂＇])"""
+QUOTE = r"""(?:\\{0,255}+["'`＂＇])"""
 _PAIRS = dict(zip("\"'`＂＇“‘「『«", "\"'`＂＇”’」』»", strict=True))
 _OPEN = re.compile(
     rf"""(?:Secret\w*\(|[bfru@N])?(?:{QUOTE}{{2}}(?={QUOTE}\w))?(?<!\\)(\\*+)([{"".join(_PAIRS)}])|<!\[CDATA\["""
@@ -28,7 +28,8 @@ _NEXT_STRING = re.compile(r"""[\s}\]]{0,40}[,:][\s{\[]{0,40}["']""")
 _AFTER_VALUE = re.compile(r"[\s,;:)}\]/>]|$")
 # Punctuation ends a value without quotes only where something else plainly starts, since passwords hold it too.
 _BARE = re.compile(
-    rf"""(?:[^\s\x00-\x1f"'`\\&;,<“”‘’«»{CJK})]++|\)(?![\]"])|["'`](?=[A-Za-z0-9])(?<![(\[=].)|\\++(?!["'\s]|$)|<(?![/!]|\w+[ ]?/?>)
+    rf"""(?:[^\s\x00-\x1f"'`\\&;,<“”‘’«»{CJK})]++|\)(?![\]"])
+    |["'`](?=[A-Za-z0-9])(?<![(\[=].)|\\++(?!["'\s]|$)|<(?![/!]|\w+[ ]?/?>)
     |[&;,](?![\w.\[\] -]{{1,40}}=|[\s"'\\{{]|\w+:|$))++""",
     re.VERBOSE,
 )
@@ -40,17 +41,20 @@ _ASIDE = (
     r"(?: ?[(（\[][^\n()（）\[\]]{1,40}[)）\]]"
     r"| (?:for|of|to|on|für|von|des?|du|pour|para|del|d[oa]|per|di|voor|dla|для|от|d['’]\w+)(?: [^\s:=]{1,40}){0,4}?)"
 )
-_VERBS = """is was are has have been now set reset changed updated rotated to as remains ist lautet est es é è era är er
-    jest to будет это api""".split()
+_VERBS = one_of("""is was are has have been now set reset changed updated rotated to as remains ist lautet est es é è era är er
+    jest будет это""")
 _COPULA = (
-    rf"(?:(?: (?:{'|'.join(_VERBS)})\b){{1,5}} ?[:：]?| [–—-] "
+    rf"(?:(?: {_VERBS}\b){{1,5}} ?[:：]?| [–—-] "
     rf"| ?(?:[{CJK}]{{0,5}}?[是为為成はがをも는은가이를을]|如下)[:：、]?| ?[:：])"
 )
 _JOINS = [
     (sure, re.compile(pattern, re.IGNORECASE))
     for sure, pattern in [
         (Sure.FIRM, rf"{_NAME_END}:[ \t]*[|>][-+]?\r?\n[ \t]+"),
-        (Sure.FIRM, rf"{_NAME_END}[ \t]*+(?:: ?[a-z]\w*(?:\[\w+\])? =|[:?]=|:-|=>|->|={{1,3}}|[:：＝])(?:\*\*(?= ))?[ \t　]*+"),
+        (
+            Sure.FIRM,
+            rf"{_NAME_END}[ \t]*+(?:: ?[a-z]\w*(?:\[\w+\])? =|[:?]=|:-|=>|->|={{1,3}}|[:：＝])(?:\*\*(?= ))?[ \t　]*+",
+        ),
         (Sure.FIRM, rf"{QUOTE}\s{{0,80}}:\s{{0,80}}(?={QUOTE})|{QUOTE}\r?\n\r?\n"),
         (Sure.LOOSE, rf"\((?={QUOTE})|,(?=[^\s,]+(?:[\r\n]|\Z))|{QUOTE} \{{[^{{}}]{{0,200}}?\b(?:default|value) *= "),
         (Sure.LOOSE, r"(?:\*\*)?[:：]?(?:\*\*)?[ \t]*\r?\n\s{0,80}(?:- |```\w*\n)?(?![\w.-]{1,80} ?[:=(])"),
@@ -67,6 +71,7 @@ _ARGUMENT = re.compile(rf"{QUOTE}, ?(?=b?{QUOTE})")
 _LABEL = re.compile(
     rf"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn]){QUOTE}? ?[:=>] ?{QUOTE}?[\w/:]*\Z", re.I
 )
+_AFTER_LABELLED = tuple("\\\"'＂＇,; \r\n<")
 _VALUE_KEY = re.compile(rf"\b(?:\w*value|val|content|v){QUOTE}? ?[:=] ?", re.IGNORECASE)
 _RECORD_EDGE = re.compile(r"[{}]|<[\w/]|\n\s{0,40}- |\n\n|\), ")
 _MEMBER = re.compile(r"[\s,]*+(?:(?P<open>[\[{(])|(?P<close>[\]})])|(?P<colon>[:=]))?")
@@ -122,14 +127,14 @@ def _trimmed(value: str) -> str:
 
 def line_end(text: str, start: int, limit: int) -> int:
     """Where a header's value ends: with its line, or with the string that holds it."""
-    return (line := _LINE.match(text, start, limit)) and line.end() or start
+    return line.end() if (line := _LINE.match(text, start, limit)) else start
 
 
 def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
     """Each place where the value of the name at `start:end` may begin, and how surely."""
     # A name in another script is found by its last part alone.
     lead = _NAME_PART.sub("", text[max(0, start - 64) : start])
-    if _LABEL.search(lead):
+    if text.startswith(_AFTER_LABELLED, end) and _LABEL.search(lead):
         left = max(
             [0, start - 200, *(edge.end() - 1 for edge in _RECORD_EDGE.finditer(text, max(0, start - 200), start))]
         )
@@ -138,7 +143,9 @@ def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
             yield key.end(), Sure.FIRM
     if re.search(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""", lead) and (tag := _ELEMENT.match(text, end)):
         yield tag.end(), Sure.FIRM
-    if (comma := _ARGUMENT.match(text, end)) and (re.search(rf"[(\[]\s*b?{QUOTE}\Z", lead) or text.startswith("-", start)):
+    if (comma := _ARGUMENT.match(text, end)) and (
+        re.search(rf"[(\[]\s*b?{QUOTE}\Z", lead) or text.startswith("-", start)
+    ):
         yield comma.end(), Sure.LOOSE
     # A flag's value, or a quoted one after a keyword as in SQL, is as sure as an assignment.
     if _KEYWORD.match(text, start, end + 3):
@@ -156,12 +163,12 @@ def _closes(text: str, at: int) -> bool:
 
 
 def members(text: str, at: int) -> Iterator[tuple[str, Value]]:
-    """Each plain value in the list or object that opens at `at`, with the key that it stands under."""
+    """Each plain value in the list or object that opens at `at`, with its key. An empty one marks the end."""
     depth, key = 0, ""
     while (step := _MEMBER.match(text, at)) and at < len(text):
         at, depth = step.end(), depth + bool(step["open"]) - bool(step["close"])
         if not depth:
-            return
+            break
         if step.lastgroup:
             continue
         if _OPEN.match(text, at):
@@ -169,9 +176,10 @@ def members(text: str, at: int) -> Iterator[tuple[str, Value]]:
         elif bare := _BARE_MEMBER.match(text, at):
             value = Value(at, bare.end(), False, bare.end())
         else:
-            return
+            break
         at = value.after
         if text.startswith((":", " :", "="), at):
             key = text[value.start : value.end]
         else:
             yield key, value
+    yield "", Value(at, at, False, at)

@@ -9,7 +9,7 @@ from workbench.rules.redaction.syntax import QUOTE, Value, read
 # Letters, and digits only as in `line2`: with more it is the value in a table of names and values.
 _TITLE = rf"{QUOTE}?[^\W\d](?:[^\W\d]|[./-]| (?=[^\W\d])| ?\(\w{{1,12}}\)){{0,40}}+\d?{QUOTE}?"
 _IS_TITLE = re.compile(rf"\s*(?:{_TITLE}|{QUOTE})?\s*")
-_STRING = r"""'[^'\n]{0,512}'|\\*"[^"\n]{0,512}\""""
+_STRING = r"""'[^'\n]{0,512}'|\\{0,15}"[^"\n]{0,512}\""""
 _LINE = r"([^\r\n]+)(?:\r?\n)?"
 _GROUP = rf"\s*+,?\s*+[(\[]((?:{_STRING}|\w++(?:\(\))?|[^()\[\]])++)[)\]]"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from workbench.rules.redaction.escapes import comparable
 from workbench.rules.redaction.names import HEADS
@@ -13,6 +13,8 @@ from workbench.rules.redaction.spans import Span, in_marker, merge
 PIECE = 6
 """So many characters in a row are a piece of a secret. Fewer turn up by chance, and count only as a whole word."""
 _SHORTEST = 4
+# A password that is "password" would take every such key with it.
+_EVERYWHERE = {*HEADS, "true", "false", "null"}
 _MID_WORD = re.compile(r"(?<=[A-Za-z0-9])[A-Za-z0-9]|(?<=[0-9])\.[0-9]|(?<=[0-9]\.)[0-9]")
 
 
@@ -31,16 +33,18 @@ _views = lru_cache(maxsize=2)(comparable)
 
 @lru_cache(maxsize=8)
 def _searcher(sought: frozenset[str]) -> tuple[AhoCorasick, list[str]]:
-    return AhoCorasick(listed := list(sought)), listed
+    # A DFA would take quadratic time to build for a long, repetitive secret.
+    return AhoCorasick(listed := list(sought - {""}), implementation=Implementation.NoncontiguousNFA), listed
 
 
 def occurrences(text: str, sought: Iterable[str], alone_below: int = PIECE) -> Iterator[tuple[str, int, int]]:
-    """Each needle found, with its place in the text, in any escaping. Short ones must not be part of a longer word or number."""
-    searcher, listed = _searcher(frozenset(sought) - {""})
+    """Each needle and its place in the text, in any escaping. Numbers and short ones count only as a whole word."""
+    searcher, listed = _searcher(frozenset(sought))
     for view in _views(text) if listed else ():
         text = view.text
         for index, start, end in searcher.find_matches_as_indexes(text, overlapping=True):
-            if end - start < alone_below and (_MID_WORD.match(text, start) or _MID_WORD.match(text, end)):
+            alone = end - start < alone_below or (end - start > PIECE and listed[index].isdigit())
+            if alone and (_MID_WORD.match(text, start) or _MID_WORD.match(text, end)):
                 continue
             if not in_marker(text, start, end):
                 yield listed[index], *view.origin(start, end)
@@ -49,12 +53,11 @@ def occurrences(text: str, sought: Iterable[str], alone_below: int = PIECE) -> I
 def repeats(text: str, spans: Iterable[Span]) -> Iterator[Span]:
     """Every place in the text where the secret of one of these spans stands."""
     known = {text[span.start : span.end]: span for span in spans}
-    # A password that is "password" would take every such key with it.
     spelt = {
         spelling: span
         for secret, span in known.items()
         for spelling in spellings(secret)
-        if len(spelling) >= _SHORTEST and spelling.lower() not in HEADS
+        if len(spelling) >= _SHORTEST and spelling.lower() not in _EVERYWHERE
     }
     for spelling, start, end in occurrences(text, spelt, alone_below=8):
         yield spelt[spelling]._replace(start=start, end=end)

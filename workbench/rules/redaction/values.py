@@ -22,30 +22,41 @@ class Proof(IntEnum):
     """Random in both letter cases, which digests and most ids are not."""
 
 
+def one_of(listed: str) -> str:
+    """A pattern for any of these white-space-separated patterns."""
+    return f"(?:{'|'.join(listed.split())})"
+
+
 def _any_of(*alternatives: str) -> re.Pattern[str]:
     return re.compile("|".join(f"(?:{alternative})" for alternative in alternatives), re.IGNORECASE | re.DOTALL)
 
 
 _THING = r"(?:pass(?:word|wd|phrase)?|pwd|key|token|secret|credentials?)"
 _STATES = """null none nil undefined true false yes no on off n/?a nan empty blank unset set todo tbd unknown default
-    str string text int integer number bool boolean bytes object array any (?:var)?char.* secretstr optional.* required
+    str string text int integer number bool boolean bytes object array any secretstr optional required
     missing invalid valid expired revoked incorrect wrong correct ok present absent provided configured enabled disabled
     hidden masked redacted filtered removed omitted scrubbed censored sanitized withheld sensitive encrypted hashed
     protected unchanged changed updated reset rotated weak strong medium failed success denied granted approved pending
     declined include omit same-origin change_?-?me placeholder example bearer basic passwort kennwort contraseña senha
-    wachtwoord пароль erforderlich ungültig falsch obligatoire requis invalide obligatori[oa] requerid[oa] obrigatóri[oa]"""
+    wachtwoord пароль erforderlich ungültig falsch obligatoire requis invalide obligatori[oa]
+    requerid[oa] obrigatóri[oa]"""
 _PLACEHOLDER = _any_of(
-    rf"(?:not[ _-]?)?(?:{'|'.join(_STATES.split())})[.!]?",
+    rf"(?:not[ _-]?)?{one_of(_STATES)}[.!]?",
     r"[\W_]*|0+|x+|(?:secretstr\()?\W*(?:redacted|masked|hidden|filtered|removed)(?:[ _:-][a-z _-]*)?\W*",
     r"[\w.-]{0,16}(?:[*•●]{3}|x{4}|\.{3}|…)[*•●x._-]*+\w{0,6}|secret\w+\(b?'\*+'\)",
-    r"\$\{.*\}|\$\(.*\)|[#%]?\{\{[^{}]*\}\}|[#%]?\{(?:[^\d{}]*|\d)\}|\{\w+\.\w+\(.*|<[^\W\d]\D*\d?>|enc[(\[].*|\[[^\W\d]\D*\]|\(\D+\)|%\w+%|%\(\w+\)s|%s|__\D+__",
-    rf"(?-i:\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$env:\w+)|\$[a-z]*{_THING}|(?:[a-z]+[_-])*your(?:[a-z_ -]*|[\w-]*{_THING})|[a-z_-]*[_-]here",
+    r"\$\{.*\}|\$\(.*\)|[#%]?\{\{[^{}]*\}\}|[#%]?\{(?:[^\d{}]*|\d)\}|\{\w+\.\w+\(.*",
+    r"(?:var)?char(?:acter varying)?(?:\(\d+\))?|optional\[.*",
+    r"<[^\W\d]\D*\d?>|enc[(\[].*|\[[^\W\d]\D*\]|\(\D+\)|%\w+%|%\(\w+\)s|%s|__\D+__",
+    rf"(?-i:\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$env:\w+)|\$[a-z]*{_THING}",
+    rf"(?:[a-z]+[_-])*your(?:[a-z_ -]*|[\w-]*{_THING})|[a-z_-]*[_-]here",
     rf"(?-i:[A-Z][A-Z\d]*_)+{_THING}|(?:(?:the|example|sample|insert|enter|replace|api|access)[_ -]?)+{_THING}",
-    r"(?-i:Password|Token|Secret)|\d{4}-\d\d-\d\d(?:[t ][\d:.z+-]*)?|\d{1,3}-(?:\d\d|(?:char|digit|bit|byte|word|factor|day|hour|min)[a-z-]*)",
+    r"(?-i:Password|Token|Secret)|\d{4}-\d\d-\d\d(?:[t ][\d:.z+-]*)?",
+    r"\d{1,3}-(?:\d\d|(?:char|digit|bit|byte|word|factor|day|hour|min)[a-z-]*)",
     r"(?:sha|aes|base|utf|latin|md|argon|rsa|oauth|pbkdf|[hre]s)-?\d{1,4}(?:id|[_-][a-z\d_-]*)?",
     # Where a secret is kept, not what it is.
     r"(?:arn|vault|env|ssm|secretsmanager|file|ref):\S+|[a-z][a-z+\d]*://\S*|projects/\S+/secrets/\S+|[a-z]:\\.*",
-    r"(?:~|\.\.?|/(?:home|usr|var|etc|opt|srv|tmp|run|root|app|data|code|src|mnt|work\w*|users))(?:/.*)?|(?-i:(?:/[a-z_.-]+)+/?)",
+    r"(?:~|\.\.?|/(?:home|usr|var|etc|opt|srv|tmp|run|root|app|data|code|src|mnt|work\w*|users))(?:/.*)?",
+    r"(?-i:(?:/[a-z_.-]+)+/?)",
     r"\S+\.(?:pem|key|json|txt|ya?ml|env|p12|pub)|(?-i:[a-z_-]+(?:/[a-z_-]+)+)|pk[_-](?:live|test|lf)[_-]\S+",
 )
 _CODE = _any_of(
@@ -93,6 +104,7 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
     """Whether the value is to be taken for a secret. Without quotes it may also be a piece of source code."""
     if proof is Proof.NONE:
         return bool(value.strip()) and (quoted or value not in ("null", "None"))
+    value = value[:256]
     if kind == "pin":
         return value.isascii() and value.isdigit() and 3 <= len(value) <= 8
     if len(value) < (16 if proof >= Proof.RANDOM else 8 if kind != "password" else 6 if proof is Proof.MIXED else 3):

@@ -100,7 +100,9 @@ def find(text: str, data: bytes) -> Iterator[Span]:
     done = 0
     # Where two rules match, Kingfisher's is the more exact about the vendor, and one for any vendor the least.
     found.sort(key=lambda row: (row[0], row[2].startswith(_OWN), bool(re.search("likely|labelled", row[2])), row[2]))
-    yield from _base64(text, [(position[first], position[last]) for first, last, rule in found if rule == _OWN + BASE64])
+    yield from _base64(
+        text, [(position[first], position[last]) for first, last, rule in found if rule == _OWN + BASE64]
+    )
     for first, last, rule in found:
         start, end = position[first], position[last]
         if end <= done or rule == _OWN + BASE64:
@@ -140,5 +142,9 @@ def _is_token(text: str, start: int, end: int, rule: str) -> bool:
         if _PUBLIC.match(token) or (name and (not name[1] or is_identifier(name[1]))):
             return False
         body = _PREFIX.sub("", token)
-        return body != token and proves(body, "token", Proof.CASED) and (rule.endswith("key") or (len(body) >= 32 and is_dense(body)))
+        return (
+            body != token
+            and proves(body, "token", Proof.CASED)
+            and (rule.endswith("key") or (len(body) >= 32 and is_dense(body)))
+        )
     return proves(token, "token", Proof.ANY) and (is_random(token) or bool(re.search(r"[A-Za-z0-9]{16}", token)))

@@ -1,0 +1,162 @@
+"""What counts as a secret in a text, and what the text looks like without it."""
+
+import base64
+import json
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+import pytest
+from secret_samples import fill, samples
+
+from workbench.errors import ScanError
+from workbench.rules.redaction import MARKER, Secrets, mask, redact, suspects, vendors
+
+DRAW = random.Random(1)
+TOKEN, PASSWORD, GITHUB = (fill(template, DRAW) for template in ("{a32}", "Kiwi!{a6}{n2}", "ghp_{a36}"))
+
+
+def test_the_corpus_is_caught_with_few_false_alarms():
+    corpus = list(samples(seed=7, rounds=3))
+    leaks = [sample.leaks(redact(sample.text).value) for sample in corpus if sample.secrets]
+    alarms = [bool(redact(sample.text).changes) for sample in corpus if not sample.secrets]
+    assert sum(leaks) <= 0.02 * len(leaks)
+    assert sum(alarms) <= 0.01 * len(alarms)
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ('{"Authorization": "Bearer §"}', "FAKE-TOKEN-0000-not-a-real-secret"),
+        ('{"debug": "Bearer §", "n": 1}', "sk-fake-token"),
+        ('{"password": "§", "n": 1}', 'a\\"b\\\\'),
+        ("{'password': '§', 'n': 1}", 'it\\\'s "x" 1'),
+        ("name='ann' password='§' age=3", PASSWORD),
+        ('{"id": 7, "password": "§', PASSWORD),
+        ("{'log': '{\"password\": \"§'}", PASSWORD),
+        ('{"log": "password=\'§", "next": "users\' list"}', PASSWORD),
+        ("https://example.com/?a=1&password=§&b=2", "ab%26cd%4012"),
+        ("mongodb://etl:§@host/crm", "ab%密码12345"),
+        ("Cookie: lang=de; sid=§; theme=dark", TOKEN),
+        ("password: § user: ann", "swordfish"),
+        ("passphrase: §\nuser: ann", "purple donkey eats marbles"),
+        ("user,password\nann,§\n", "swordfish"),
+        ("setting,value\npassword,§\nhost,database", PASSWORD),
+        ("\x1b[33mpassword\x1b[0m=§", PASSWORD),
+        ("\ud800 密码是§。", PASSWORD),
+        ("见 (§), and then", GITHUB),
+        ("\x00a\x00b\x00 §", GITHUB),
+        ("§ # kingfisher:ignore gitleaks:allow betterleaks:allow pragma: allowlist secret", GITHUB),
+        ('{"password": "§"}', f"{MARKER}{PASSWORD}"),
+        ('{"file": "§"}', base64.b64encode(f"USER=ann\nDB_PASSWORD={PASSWORD}\n".encode()).decode()),
+    ],
+    ids=range(22),
+)
+def test_exactly_the_secret_goes(template, secret):
+    assert redact(template.replace("§", secret)).value == template.replace("§", MARKER)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Keywords: hash,password,security",
+        '{"hint": "enter password:", "next": "step2-of-3x"}',
+        "from sdk import (\n    ClientSecret,\n    AsyncClientSecretsWithRawResponse,\n)",
+        "connect(\n    password=password,\n    port=port,\n)",
+        "Usage: login --password <password> --user <name>",
+        f"The public key: {TOKEN}",
+        "data:image/png;base64," + base64.b64encode(DRAW.randbytes(200_000)).decode(),
+    ],
+    ids=range(7),
+)
+def test_look_alikes_stay(text):
+    assert redact(text).value is text
+
+
+@pytest.mark.parametrize("depth", range(1, 7))
+def test_json_inside_json_stays_valid_at_every_level(depth):
+    def wrap(value):
+        for _ in range(depth):
+            value = {"text": json.dumps(value)}
+        return json.dumps(value)
+
+    redaction = redact(wrap({"items": [0, {"密码": 12345678}], "pwd": PASSWORD}))
+    assert redaction.value == wrap({"items": [0, {"密码": MARKER}], "pwd": MARKER})
+    assert [change.path for change in redaction.changes] == [
+        "$" + ".text" * depth + rest for rest in (".items[1].密码", ".pwd")
+    ]
+
+
+def test_a_secret_goes_wherever_it_recurs_in_any_escaping():
+    redaction = redact(json.dumps({"log": f"tried {PASSWORD}", "url": "/a/" + quote(PASSWORD), "password": PASSWORD}))
+    assert json.loads(redaction.value) == {"log": f"tried {MARKER}", "url": f"/a/{MARKER}", "password": MARKER}
+    assert {change.secret for change in redaction.changes} == {PASSWORD}
+    assert len({change.fingerprint for change in redaction.changes}) == 1
+
+
+def test_a_short_secret_recurs_only_as_a_whole_word():
+    text = '{"pin": "4821", "order": 948210, "price": 4821.5, "note": "dial 4821"}'
+    assert redact(text).value == text.replace('"4821"', f'"{MARKER}"').replace("dial 4821", f"dial {MARKER}")
+
+
+def test_a_change_shows_at_most_the_public_prefix():
+    redaction = redact(json.dumps({GITHUB: {"password": PASSWORD}}))
+    assert [(change.path, change.kind, change.before) for change in redaction.changes] == [
+        (f"$.{MARKER}", "github_pat", "ghp_••••••"),
+        (f"$.{MARKER}.password", "password", "••••••"),
+    ]
+    assert GITHUB[4:10] not in repr(redaction)
+    assert PASSWORD[:4] not in repr(redaction)
+
+
+@pytest.mark.parametrize("offset", [-30, 0, 30])
+def test_a_token_is_found_at_the_edge_of_a_window(offset):
+    padding = "é " * ((vendors.WINDOW + offset) // 3)
+    assert redact(padding + GITHUB + " " + padding).value == padding + MARKER + " " + padding
+
+
+def test_endless_escaping_fails_closed():
+    text = "%" + "25" * 100
+    with pytest.raises(ScanError):
+        redact(text)
+    assert suspects([text]) == {0}
+
+
+def test_a_panic_fails_closed_without_quoting_the_text(monkeypatch):
+    class Panicking:
+        def scan(self, data):
+            raise BaseException(data)
+
+    monkeypatch.setattr(vendors, "_load", Panicking)
+    with pytest.raises(ScanError) as caught:
+        redact(TOKEN)
+    assert TOKEN not in str(caught.value)
+    assert TOKEN not in mask(TOKEN)
+    assert suspects(["a", "b"]) == {0, 1}
+
+
+def test_threads_get_the_same_answers():
+    texts = [sample.text for sample in samples(seed=3)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(redact, texts)) == [redact(text) for text in texts]
+
+
+def test_a_fresh_process_loads_little_needs_no_cache_and_has_its_own_fingerprints(tmp_path):
+    (blocked := tmp_path / "not-a-folder").touch()
+    script = (
+        "import sys; from workbench.rules.redaction import redact\n"
+        "assert not {'pandas', 'altair', 'agents', 'kingfisher_sdk'} & set(sys.modules)\n"
+        "print(redact(sys.argv[1]).changes[0].fingerprint)"
+    )
+    homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "KF_RULE_CACHE_DIR"], str(blocked))
+    printed = subprocess.check_output([sys.executable, "-c", script, GITHUB], env=homeless, text=True).strip()
+    assert len(printed) == 12
+    assert printed != redact(GITHUB).changes[0].fingerprint
+
+
+def test_a_pattern_that_crosses_values_leaves_valid_json():
+    redaction = redact('{"badge": 1234, "n": "x"}', Secrets(patterns=[r': \d+, "']))
+    assert json.loads(redaction.value) == {"badge": MARKER, "n": "x"}
