@@ -11,6 +11,7 @@ class Advice(NamedTuple):
     mend: str
 
 
+CRASH_HURTS = "The exception ends the whole run, after the tool has done its work, and the model never hears of it."
 ADVICE = {
     "sound": Advice(
         "P0 A sound result becomes the final output",
@@ -27,14 +28,14 @@ ADVICE = {
     reasons.TOOL_FAILED: Advice(
         "P2 A failed tool does not end the run",
         "The caller takes the failure for an answer, and the model gets no chance to retry or explain.",
-        'A tool result has no `.ok`, so `getattr(result, "ok", True)` is always true: failures arrive in '
-        "`result.output`. Unwrap an MCP block, reject text that is not JSON, then read the tool's own fields, "
-        "such as `ok` and `error`. Reject rather than raise.",
+        "Failures arrive in `result.output`. Unwrap an MCP block, reject text that is not JSON, then read the "
+        "tool's own fields, such as `ok` and `error`. A tool result itself has no `.ok`, so "
+        '`getattr(result, "ok", True)` is always true.',
     ),
     reasons.INVALID_JSON: Advice(
         "P3 Half a document does not end the run",
         "Whoever parses the final output fails later, or reads 12 where the tool wrote 1200.",
-        "Parse the whole text, also inside an MCP block, and reject if that fails. Do not repair it.",
+        "Parse the whole text, also inside an MCP block, and reject on a `ValueError`. Do not repair it.",
     ),
     reasons.SENSITIVE: Advice(
         "P4 No secret is in the final output",

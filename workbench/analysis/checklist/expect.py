@@ -9,6 +9,7 @@ from workbench.analysis.verdicts import Verdict
 from workbench.rules.jsontext import is_json
 from workbench.rules.reasons import CRASHED, PYTHON_REPR, SCHEMA_MISMATCH
 
+IT_CRASHED = "It crashed."
 _WORD = re.compile(r"[^\W_]+")
 _FILLER = {"ok", "true", "false", "null", "none", "error", "type", "text"}
 _ADDRESS = re.compile(
@@ -26,7 +27,7 @@ class Answer(NamedTuple):
 
 
 def survived(answer: Answer) -> str:
-    return "It crashed." if answer.verdict.outcome == CRASHED else ""
+    return IT_CRASHED if answer.verdict.outcome == CRASHED else ""
 
 
 def refused(answer: Answer) -> str:
