@@ -1,5 +1,6 @@
 """Promises that hold for every input."""
 
+import ast
 import copy
 import json
 import random
@@ -65,7 +66,8 @@ def test_the_whole_secret_goes_everywhere_and_nothing_else(password, depth, seri
         return serialise(value)
 
     redaction = redact(build(password))
-    assert redaction.value == build(MARKER)
+    # A repr picks its quotes by what a string holds.
+    assert serialise(ast.literal_eval(redaction.value)) == build(MARKER)
     assert [survives(change, build(password)) for change in redaction.changes] == ["whole", "whole"]
 
 

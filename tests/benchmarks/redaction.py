@@ -58,7 +58,7 @@ def credsweeper() -> Finder:
 
     def find(text: str) -> list[str]:
         sweeper.credential_manager.set_credentials(sweeper.file_scan(StringContentProvider(text.splitlines())))
-        sweeper.post_processing()
+        sweeper.post_processing(None)
         return [line.value for found in sweeper.credential_manager.get_credentials() for line in found.line_data_list]
 
     return find

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from workbench.rules.redaction.escapes import decoded, literal
@@ -95,6 +96,7 @@ def spell(path: Path) -> str:
     return "$" + "".join(_step(step) for step in path if step != "")
 
 
+@lru_cache(maxsize=1024)
 def _step(step: str | int) -> str:
     if isinstance(step, int):
         return f"[{step}]"

@@ -41,7 +41,8 @@ _ASIDE = (
     r"(?: ?[(（\[][^\n()（）\[\]]{1,40}[)）\]]"
     r"| (?:for|of|to|on|für|von|des?|du|pour|para|del|d[oa]|per|di|voor|dla|для|от|d['’]\w+)(?: [^\s:=]{1,40}){0,4}?)"
 )
-_VERBS = one_of("""is was are has have been now set reset changed updated rotated to as remains ist lautet est es é è era är er
+_VERBS = one_of("""is was are has have been now set reset changed updated rotated to as remains
+    ist lautet est es é è era är er
     jest будет это""")
 _COPULA = (
     rf"(?:(?: {_VERBS}\b){{1,5}} ?[:：]?| [–—-] "
@@ -72,7 +73,7 @@ _LABEL = re.compile(
     rf"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn]){QUOTE}? ?[:=>] ?{QUOTE}?[\w/:]*\Z", re.I
 )
 _AFTER_LABELLED = tuple("\\\"'＂＇,; \r\n<")
-_VALUE_KEY = re.compile(rf"\b(?:\w*value|val|content|v){QUOTE}? ?[:=] ?", re.IGNORECASE)
+_VALUE_KEY = re.compile(rf"\b(?:\w*value|val|content(?==)|v){QUOTE}? ?[:=] ?", re.IGNORECASE)
 _RECORD_EDGE = re.compile(r"[{}]|<[\w/]|\n\s{0,40}- |\n\n|\), ")
 _MEMBER = re.compile(r"[\s,]*+(?:(?P<open>[\[{(])|(?P<close>[\]})])|(?P<colon>[:=]))?")
 _BARE_MEMBER = re.compile(r"""[^\s,:=\[\]{}()"'\\]+""")
@@ -139,7 +140,9 @@ def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
             [0, start - 200, *(edge.end() - 1 for edge in _RECORD_EDGE.finditer(text, max(0, start - 200), start))]
         )
         right = edge.start() if (edge := _RECORD_EDGE.search(text, end, end + 200)) else end + 200
-        if key := _VALUE_KEY.search(text, end, right) or _VALUE_KEY.search(text, left, start):
+        key = _VALUE_KEY.search(text, end, right) or _VALUE_KEY.search(text, left, start)
+        # A value that comes first must end before the name, or it is just the string that holds the name.
+        if key and (key.start() >= end or read(text, key.end(), end).after < start):
             yield key.end(), Sure.FIRM
     if re.search(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""", lead) and (tag := _ELEMENT.match(text, end)):
         yield tag.end(), Sure.FIRM

@@ -37,7 +37,8 @@ _STATES = """null none nil undefined true false yes no on off n/?a nan empty bla
     missing invalid valid expired revoked incorrect wrong correct ok present absent provided configured enabled disabled
     hidden masked redacted filtered removed omitted scrubbed censored sanitized withheld sensitive encrypted hashed
     protected unchanged changed updated reset rotated weak strong medium failed success denied granted approved pending
-    declined include omit same-origin change_?-?me placeholder example bearer basic passwort kennwort contraseña senha
+    declined include omit same-origin (?:change|replace|fix)[_-]?(?:me|this) placeholder example bearer basic
+    passwort kennwort contraseña senha
     wachtwoord пароль erforderlich ungültig falsch obligatoire requis invalide obligatori[oa]
     requerid[oa] obrigatóri[oa]"""
 _PLACEHOLDER = _any_of(

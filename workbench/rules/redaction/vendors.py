@@ -70,9 +70,8 @@ def matches(data: bytes) -> list[tuple[int, int, str]]:
 
 @cache
 def _pattern_words(rule: str) -> frozenset[str]:
-    return frozenset(
-        re.findall(r"[A-Za-z0-9]+", re.sub(r"\\.|\[.*?\]|\{.*?\}", " ", _load().rules.detail(rule)["pattern"]))
-    )
+    literals = re.sub(r"\\.|\[.*?\]|\{.*?\}", " ", _load().rules.detail(rule)["pattern"])
+    return frozenset(re.findall(r"[A-Za-z0-9]+", literals))
 
 
 def _hint(token: str, rule: str) -> str:
@@ -100,11 +99,9 @@ def find(text: str, data: bytes) -> Iterator[Span]:
     done = 0
     # Where two rules match, Kingfisher's is the more exact about the vendor, and one for any vendor the least.
     found.sort(key=lambda row: (row[0], row[2].startswith(_OWN), bool(re.search("likely|labelled", row[2])), row[2]))
-    yield from _base64(
-        text, [(position[first], position[last]) for first, last, rule in found if rule == _OWN + BASE64]
-    )
-    for first, last, rule in found:
-        start, end = position[first], position[last]
+    found = [(position[start], position[end], rule) for start, end, rule in found]
+    yield from _base64(text, [(start, end) for start, end, rule in found if rule == _OWN + BASE64])
+    for start, end, rule in found:
         if end <= done or rule == _OWN + BASE64:
             continue
         rest = _BASE64_REST if _HOLDS_BASE64.search(text, start, end) else _TOKEN_REST
