@@ -50,7 +50,8 @@ def note(text: str) -> Markup:
 
 
 def code(text: str) -> Markup:
-    style = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere;margin:0;padding:6px 8px;background:rgba(128,128,128,.1)"
+    style = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere;margin:0;padding:6px 8px"
+    style += ";background:rgba(128,128,128,.1)"
     return Markup('<pre style="{};color:inherit;font-size:12px;line-height:1.4">{}</pre>').format(style, text)
 
 

@@ -6,6 +6,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -142,11 +143,11 @@ def _finish(work: Coroutine[Any, Any, T]) -> T:
     # A notebook's own loop is busy with this very cell, so ours needs a thread.
     loop, context = asyncio.new_event_loop(), contextvars.copy_context()
     task = loop.create_task(work, context=context)
-    with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(loop.run_until_complete, task)
+    with closing(loop), ThreadPoolExecutor(1) as thread:
         try:
+            future = thread.submit(loop.run_until_complete, task)
+            while not wait([future], 0.1).done:  # A wait without a timeout cannot be interrupted everywhere.
+                pass
             return future.result()
         finally:
             loop.call_soon_threadsafe(task.cancel)
-            wait([future])
-            loop.close()

@@ -19,12 +19,17 @@ _BAD_STATUS = re.compile(
     r"|DEADLINE_EXCEEDED|RESOURCE_EXHAUSTED|FAILED_PRECONDITION|UNIMPLEMENTED)",
     re.IGNORECASE,
 )
+_ERROR_NAME = re.compile(
+    r"\A[A-Z]?-?\d+\Z|err|fail|invalid|not[ _]|notfound|denied|exceed|unauth|forbid|missing|time.?out|limit|bad|unknown|expired"
+    r"|unavailable|illegal|exception|conflict|exist|throttl|失败|错误|异常|不|无|未",
+    re.IGNORECASE,
+)
 # Codes that mean success in one well-known API or another.
 _GOOD_CODES = {"1000", "10000", "20000", "100000", "200000"}
 
 
 def _text(value: Any) -> str:
-    return str(value).strip()[:200] if isinstance(value, str | int) else "..."
+    return str(value).strip()[:200] if isinstance(value, str | int) else "?"
 
 
 def _fine(value: Any) -> bool:
@@ -93,9 +98,12 @@ def _code(value: Any, envelope: Envelope) -> str:
     messages = [item for key, item in envelope.items() if _plain(key) in _MESSAGES and item]
     if not messages:
         return f"is {_said(value)}" if _BAD_STATUS.fullmatch(_text(value)) or _text(value).startswith("-") else ""
-    # Some APIs say 1 for success, others for failure: there, the data decides.
-    delivered = _text(value) == "1" and any(item for key, item in envelope.items() if _plain(key) in _PAYLOADS)
-    return "" if delivered or any(map(_fine, messages)) else f"is {_said(value)}"
+    if _text(value) == "1":  # Success in some APIs and failure in others, so the data decides.
+        payloads = [item for key, item in envelope.items() if _plain(key) in _PAYLOADS]
+        failed = not any(payloads) if payloads else any(_ERROR_NAME.search(_text(item)) for item in messages)
+    else:
+        failed = isinstance(value, int) or bool(_ERROR_NAME.search(value[:200]))
+    return f"is {_said(value)}" if failed and not any(map(_fine, messages)) else ""
 
 
 def _outcome(value: Any, envelope: Envelope) -> str:
@@ -151,7 +159,7 @@ _TESTS: dict[str, Callable[[Any, Envelope], str]] = {
         ),
         (_code, {"code"}),
         (_outcome, {"result", "outcome", "state", "stat", "ack", "结果"}),
-        (_kind, {"type", "object", "name"}),
+        (_kind, {"type", "object"}),
         (_message, _MESSAGES),
     ]
     for name in names
