@@ -1,6 +1,7 @@
 """The tables that follow from decisions, whether a replay or a live agent made them."""
 
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -28,8 +29,14 @@ class Decided:
         """One row per candidate: its turns by outcome, then its findings by kind."""
         outcomes = self._count(self.decisions, "outcome", OUTCOMES)
         findings = self._count(self.findings, "finding", FINDINGS)
-        parts = [outcomes.sum(axis=1).rename("turns"), outcomes, findings.sum(axis=1).rename("findings"), findings]
-        return pd.concat(parts, axis=1).rename_axis(index="candidate", columns=None).reset_index()
+        parts: list[Any] = [
+            outcomes.sum(axis=1).rename("turns"),
+            outcomes,
+            findings.sum(axis=1).rename("findings"),
+            findings,
+        ]
+        table: pd.DataFrame = pd.concat(parts, axis=1)
+        return table.rename_axis(index="candidate", columns=None).reset_index()
 
     def _count(self, table: pd.DataFrame, column: str, codes: tuple[str, ...]) -> pd.DataFrame:
         counts = table.groupby(["candidate", column]).size().unstack(fill_value=0)

@@ -25,12 +25,8 @@ def copier(value: T) -> Callable[[], T]:
     """
     owner = getattr(value, "__self__", value)
     own_class = type(owner) if callable(value) and _is_users(type(owner).__module__) else None
-    modules = [module for name, module in list(sys.modules.items()) if _is_users(name) and name != "__main__"]
-    modules = [
-        m
-        for m in modules
-        if m.__name__ in sys.modules and m.__name__ not in cloudpickle.list_registry_pickle_by_value()
-    ]
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [module for name, module in list(sys.modules.items()) if _is_users(name) and name not in registered]
     file = io.BytesIO()
     pickler = _Pickler(file, own_class)
     for module in modules:  # Their functions are then copied like a notebook's, globals and all.
@@ -47,16 +43,18 @@ def copier(value: T) -> Callable[[], T]:
 def _is_users(name: str) -> bool:
     """Whether a module is the user's own code, as opposed to a library."""
     module = sys.modules.get(name)
-    file = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
-    own = isinstance(file, str) and file.endswith(".py") and not file.startswith(_LIBRARIES) and "-packages" not in file
-    return name == "__main__" or (own and name.partition(".")[0] != "workbench" and module.__name__ == name)
+    if not isinstance(module, types.ModuleType) or name.partition(".")[0] == "workbench":
+        return False
+    file = str(vars(module).get("__file__"))
+    own = file.endswith(".py") and not file.startswith(_LIBRARIES) and "-packages" not in file
+    return vars(module).get("__name__") == name and (own or name == "__main__")
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, own_class: type | None) -> None:
         super().__init__(file)
         self.shared: list[Any] = []
-        self.own_class = own_class if type(own_class) is type else None
+        self.own_class: Any = own_class if type(own_class) is type else None
 
     def persistent_id(self, value: Any) -> int | None:
         if type(value) in _PLAIN or value is self.own_class or _copies(value):

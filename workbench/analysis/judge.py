@@ -96,10 +96,10 @@ async def _called(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
             verdicts.append(NEUTRAL)
             continue
         conversation[0] = first.conversation
-        ctx, results = stage.wrapper(turn), [stage.result(first)] if alone else list(map(stage.result, turn))
-        outputs = () if alone else [result.output for result in results]
+        ctx, given = stage.wrapper(turn), [stage.result(first)] if alone else list(map(stage.result, turn))
+        outputs = () if alone else [result.output for result in given]
         try:
-            answer: Any = callback(ctx, results)
+            answer: Any = callback(ctx, given)
             if type(answer) is not ToolsToFinalOutputResult and inspect.isawaitable(answer):
                 if (
                     not awaited % 64
@@ -122,7 +122,8 @@ async def _called(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
                 verdict = AS_IT_IS
             else:
                 used = [0] if alone else sources(turn, outputs, answer.final_output)
-                verdict = assessor.acceptance(turn, answer.final_output, used, _reason(answer))
+                printed = stage.printed if alone else None
+                verdict = assessor.acceptance(turn, answer.final_output, used, _reason(answer), printed)
         except (Exception, SystemExit) as error:
             verdict = Verdict(CRASHED, type(error).__name__, evidence=f"{place(error)}: {error}")
         verdicts.append(verdict)

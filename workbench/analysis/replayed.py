@@ -1,6 +1,5 @@
 """A capture, its candidates, and what each decided."""
 
-import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -39,6 +38,10 @@ def named(candidates: Any) -> dict[str, Any]:
     return found
 
 
+def changed(secrets: Secrets, **changes: Any) -> Secrets:
+    return Secrets(**vars(secrets) | {"allow": dict(secrets.allow)} | changes)
+
+
 def _name(candidate: Any) -> str:
     if isinstance(candidate, str | dict | Gate):
         return candidate if isinstance(candidate, str) else "gate" if isinstance(candidate, Gate) else "stop_at_tools"
@@ -62,7 +65,7 @@ class Replayed(Decided):
         leaks = self.capture.leaks(self.secrets)
         job = Job(name, candidate, self.capture.turns, leaks, {}, self.output_type, self.context)
         if isinstance(candidate, Gate):
-            job.leaks = self.capture.leaks(dataclasses.replace(self.secrets, allow=dict(candidate.secrets.allow)))
+            job.leaks = self.capture.leaks(changed(self.secrets, allow=dict(candidate.secrets.allow)))
             job.gate_leaks = self.capture.leaks(candidate.secrets)
         if self.n_jobs == 1:
             verdicts = judge(job)
@@ -93,7 +96,7 @@ class Replayed(Decided):
 
     def _joined(self, name: str) -> pd.DataFrame:
         with bulk():
-            tables = [getattr(part, name) for part in self.parts.values()]
+            tables: list[pd.DataFrame] = [getattr(part, name) for part in self.parts.values()]
         if "decision" in tables[0]:
             count = len(self.capture.turns)
             tables = [table.assign(decision=table.decision + place * count) for place, table in enumerate(tables)]
@@ -129,17 +132,21 @@ class Replayed(Decided):
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row per candidate: turns by outcome, findings by kind, and how many results had to be rebuilt."""
-        return Decided.summary.func(self).assign(rebuilt=sum(result.rebuilt for result in self.capture.items))
+        return super().summary.assign(rebuilt=sum(result.rebuilt for result in self.capture.items))
 
     def compare(self, a: str, b: str) -> pd.DataFrame:
         """The turns on which two candidates differ in outcome or in final output, indexed by turn."""
+        table = self.beside(a, b)
+        return table[table.pop("differs")]
+
+    def beside(self, a: str, b: str) -> pd.DataFrame:
+        """Every turn, with both candidates' decisions and whether they differ."""
         first, second = self.part(a).decisions, self.part(b).decisions
-        differs = (first.outcome != second.outcome) | (first.final_hash.fillna("") != second.final_hash.fillna(""))
-        first, second = first[differs], second[differs]
         table = second[["conversation", "run", "turn", "tool", "call_id"]]
         for column in ("outcome", "reason", "final_output", "findings", "reached"):
             table = table.assign(**{f"{column}_a": first[column], f"{column}_b": second[column]})
-        return table
+        outputs = first.final_hash.notna() & (first.final_hash != second.final_hash)
+        return table.assign(differs=(first.outcome != second.outcome) | outputs)
 
     def moves(self, a: str, b: str) -> pd.DataFrame:
         """A matrix of turns, by their outcome under `a` (rows) and under `b` (columns)."""

@@ -33,7 +33,10 @@ class Stage:
 
     def __init__(self, turns: list[Turn], output_type: Any, context: Any) -> None:
         self.output_type, self.context = output_type, context
+        self.last: dict[tuple[str, str | None], Turn]
         self.last = {(turn[0].conversation, turn[0].run): turn for turn in turns if turn[0].run is not None}
+        self.printed: Any = None
+        """What the model would see of the latest result."""
         self.usage = vars(Usage())
         self.open_runs: dict[tuple[str, str | None], RunContextWrapper[Any]] = {}
         self.contexts: dict[str, Any] | None = {} if inspect.isfunction(context) else None
@@ -58,14 +61,14 @@ class Stage:
     def result(self, result: Result) -> FunctionToolResult:
         kind = (result.agent, result.tool, result.shape == "mcp")
         tool, template = self.templates.get(kind) or self._template(*kind)
-        output = result.output
+        output = result.output if type(result.output) is str else result.value()
         raw: Any
-        if type(output) is str:
-            raw = {"call_id": result.name, "output": output, "type": "function_call_output"}
-        else:
-            output = result.value()
+        if type(output) is str or (type(output) is dict and "type" not in output):
+            raw = {"call_id": result.name, "output": str(output), "type": "function_call_output"}
+        else:  # It may be one of the SDK's structured outputs.
             call = ResponseFunctionToolCall(arguments="", call_id=result.name, name=result.tool, type="function_call")
             raw = ItemHelpers.tool_call_output_item(call, output)
+        self.printed = raw["output"]
         item = object.__new__(ToolCallOutputItem)
         item.__dict__ = {**template, "raw_item": raw, "output": output}
         return FunctionToolResult(tool, output, item)

@@ -70,7 +70,7 @@ def suggest(capture: Any) -> Draft:
             rules[tool] = found
         settings = {"is last in its run": "tools" * (ends and not speaks), "speaks prose": "text_tools" * speaks}
         rows += [(tool, *fact[:4], "rules" if fact[4] else settings.get(fact[0], "")) for fact in facts]
-    draft = Draft(tools=stops, text_tools=prose, rules=rules)  # type: ignore[arg-type]
+    draft = Draft(tools=stops, text_tools=prose, rules=rules)
     draft.evidence = pd.DataFrame(rows, columns=["tool", "seen", "field", "count", "of", "used_in"])
     return draft
 

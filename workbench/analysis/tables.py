@@ -39,27 +39,39 @@ class Tables:
 
     def _places(self, rows: Any, columns: list[str]) -> pd.DataFrame:
         table = self.shown.places[columns].take(rows).reset_index(drop=True)
-        table.insert(0, "candidate", strings([self.name]).repeat(len(table)).array)
+        table.insert(0, "candidate", _same(self.name, len(table)))
         return table
 
-    def _masked(self, field: str) -> dict[int, str]:
-        """A text of each verdict that has one. It may hold a secret of any result of its turn."""
-        texts = {turn: text for turn, verdict in self.notable.items() if (text := getattr(verdict, field))}
+    def _masked(self, texts: dict[int, str]) -> dict[int, str]:
+        """Texts by turn, each of which may hold a secret of any result of that turn."""
         return dict(zip(texts, self.shown.mask(texts.values(), list(texts)), strict=True))
+
+    def _finals(self) -> dict[int, str]:
+        """The masked final outputs that are not simply their result's text."""
+        finals, unchecked, rows = {}, {}, self.rows.tolist()
+        for turn, verdict in self.notable.items():
+            if verdict.final is not None:
+                masked = self.shown.outputs[rows[turn]]
+                if verdict.final == masked or (verdict.faithful and masked is self.shown.items[rows[turn]].text):
+                    finals[turn] = verdict.final
+                else:
+                    unchecked[turn] = verdict.final
+        return finals | self._masked(unchecked)
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
         table = self._places(self.rows, [*_PLACE, "timestamp", "result_hash"])
-        finals = np.where(self.finalised, objects(self.shown.outputs).to_numpy()[self.rows], None)
+        finals = objects(self.shown.outputs).to_numpy()[self.rows]
+        finals[~self.finalised] = None
         hashes = table.result_hash.where(self.finalised)
-        changed = {turn: "" for turn, verdict in self.notable.items() if verdict.final == ""} | self._masked("final")
-        if changed:
+        if changed := self._finals():
             finals[list(changed)] = objects(list(changed.values()))
             hashes = self._spread({turn: digest(text) for turn, text in changed.items()}, None).fillna(hashes)
         reasons = self._column("reason")
-        own = [turn for turn, verdict in self.notable.items() if verdict.reason not in _CODES]  # These may quote.
-        for turn, reason in zip(own, self.shown.mask([reasons[turn] for turn in own], own), strict=True):
+        own = {turn: verdict.reason for turn, verdict in self.notable.items() if verdict.reason not in _CODES}
+        for turn, reason in self._masked(own).items():  # A callback's own reason may quote its input.
             reasons[turn] = reason
+        evidence = self._masked({turn: verdict.evidence for turn, verdict in self.notable.items() if verdict.evidence})
         kinds: dict[int, dict[str, None]] = {}
         for turn, _, finding, _ in self._found:
             kinds.setdefault(turn, {})[finding] = None
@@ -69,11 +81,11 @@ class Tables:
             inferred=np.array(self._column("inferred"), bool),
             reached=self.reached,
             final_output=objects(finals),
-            evidence=self._spread({turn: clip(text, 300) for turn, text in self._masked("evidence").items()}, ""),
+            evidence=self._spread({turn: clip(text, 300) for turn, text in evidence.items()}, ""),
             findings=self._spread({turn: ", ".join(names) for turn, names in kinds.items()}, ""),
             result_hash=table.result_hash,
             final_hash=hashes,
-            version=strings([self.version]).repeat(len(table)).array,
+            version=_same(self.version, len(table)),
             timestamp=table.timestamp,
             result=self.rows,
         )
@@ -149,6 +161,10 @@ class Tables:
             never_reached=np.bincount(self.unreached.run_number, minlength=len(runs)),
             never_reached_tools=strings([", ".join(self._missed.get(run, ())) for run in runs.tolist()]),
         )
+
+
+def _same(text: str | None, count: int) -> "pd.Series[str]":
+    return strings([text]).take(np.zeros(count, int)).reset_index(drop=True)
 
 
 def _listed(tools: list[str]) -> str:

@@ -45,6 +45,8 @@ class Verdict(NamedTuple):
     """Position, finding and evidence."""
     redactions: tuple[tuple[int, Change, str], ...] = ()
     """Position, secret, and what is left of it in the final output."""
+    faithful: bool = False
+    """The final output is the result in another form, with nothing added, so it needs no scan of its own."""
 
 
 AS_IT_IS = Verdict(ACCEPTED, OK)
@@ -90,8 +92,10 @@ class Assessor:
             return SCHEMA_MISMATCH, "has no JSON form"
         return None
 
-    def acceptance(self, turn: Sequence[Result], final: Any, used: Sequence[int], reason: str | None) -> Verdict:
-        """An acceptance whose final output was made from the results at the positions `used`."""
+    def acceptance(
+        self, turn: Sequence[Result], final: Any, used: Sequence[int], reason: str | None, printed: Any = None
+    ) -> Verdict:
+        """An acceptance whose final output was made from the results at `used`. The first `printed` as that."""
         text, findings, redactions = str(final), [], []
         for position, result in enumerate(turn):
             if position in used and (harm := self._harm(result, final)):
@@ -118,13 +122,14 @@ class Assessor:
             return Verdict(REDACTED, SENSITIVE, used[0], evidence, inferred, kept, tuple(findings), tuple(redactions))
         if reason == SENSITIVE and not redactions:  # It knows of a secret that we do not.
             return Verdict(REDACTED, SENSITIVE, used[0], "", False, kept, tuple(findings))
-        return Verdict(ACCEPTED, OK, used[0], "", False, kept, tuple(findings), tuple(redactions))
+        faithful = text == chosen.body or (chosen.packed and text == printed)
+        return Verdict(ACCEPTED, OK, used[0], "", False, kept, tuple(findings), tuple(redactions), faithful)
 
 
 def _is_repr(final: Any, text: str, result: Result) -> bool:
     if not isinstance(final, str):
         shaped = isinstance(final, dict | list | tuple | set | bytes | BaseModel) or dataclasses.is_dataclass(final)
-        return shaped and not is_json(text)
+        return shaped and (text.startswith("{'") or not is_json(text))
     if text == result.text or text == result.body:
         return text == result.text and result.shape == "repr"
     if result.prose or is_json(text):

@@ -1,28 +1,32 @@
 """Recorded tool results, grouped into turns and diagnosed."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import jiter
 
 from workbench import markup
 from workbench.captures.problem import Problem
 from workbench.captures.progress import progress
 from workbench.rules.diagnose import OVERSIZE, Leaks, examine, find_leaks
-from workbench.rules.jsontext import is_json, is_plain, parse
+from workbench.rules.jsontext import MAX_SIZE, is_json, is_plain
 from workbench.rules.reasons import CHECKS, OK, SCHEMA_MISMATCH
 from workbench.rules.redaction import Secrets
-from workbench.rules.reprs import rebuild
+from workbench.rules.reprs import looks_like_repr, rebuild
 from workbench.rules.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from workbench.captures.shown import Shown
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -54,9 +58,12 @@ class Capture:
             if isinstance(record, Problem):
                 self.unread.append(record)
                 continue
+            output = record.output
+            if type(output) is str and output[1:2] != '"' and not record.exact:  # As in {" or [", which is JSON.
+                _rebuild(record)
             examine(record)
             if record.shape != "json":
-                _restore(record)
+                _pack(record)
             if record.shape == OVERSIZE:
                 problem = f"The result {record.evidence}, which is past the limit: shorten it or leave it out."
                 self.unread.append(Problem(record.source, record.line, problem))
@@ -163,7 +170,7 @@ class Capture:
         return markup.block(*parts)
 
 
-def _cached(cache: dict[Secrets, Any], secrets: Secrets, make: Any) -> Any:
+def _cached(cache: dict[Secrets, T], secrets: Secrets, make: Callable[[], T]) -> T:
     """The entry for `secrets`. Only a few are kept, since each pattern tried in the panel makes another."""
     if secrets not in cache:
         for stale in [key for key in cache if key != Secrets()][:-2]:
@@ -173,15 +180,18 @@ def _cached(cache: dict[Secrets, Any], secrets: Secrets, make: Any) -> Any:
     return cache[secrets]
 
 
-def _restore(result: Result) -> None:
-    """Turn a stored repr back into its object, and keep plain data as its text alone."""
-    if type(result.output) is str and not result.exact and result.shape != OVERSIZE and not is_json(result.text):
+def _rebuild(result: Result) -> None:
+    """Turn a stored repr back into its object."""
+    if len(result.output) <= MAX_SIZE and looks_like_repr(result.output) and not is_json(result.output):
         with suppress(ValueError):
             result.output, result.rebuilt = rebuild(result.output), True
-            examine(result)
+
+
+def _pack(result: Result) -> None:
+    """Keep plain data as its text alone, if that gives it back unchanged."""
     if type(result.output) in (dict, list) and result.shape != OVERSIZE and is_plain(result.output):
         with suppress(ValueError):
-            if parse(result.text) == result.output:
+            if jiter.from_json(result.text.encode()) == result.output:
                 result.output, result.packed = None, True
 
 

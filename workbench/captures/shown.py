@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import ahocorasick_rs
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from workbench.rules.diagnose import arguments_text, digest, flagged, leak_evidence, secrets_in
+from workbench.rules.diagnose import arguments_text, digest, flagged, leak_evidence, raw_secrets
 from workbench.rules.jsontext import encodable
 from workbench.rules.reasons import DUPLICATE, OK, SENSITIVE
 from workbench.rules.redaction import Secrets, mask
@@ -36,9 +37,14 @@ class Shown:
         self.turn_sizes = np.fromiter(map(len, capture.turns), int, len(capture.turns))
         self.turn_starts = self.turn_sizes.cumsum() - self.turn_sizes
         arguments = [text if text.isascii() else encodable(text) for text in map(arguments_text, self.items)]
-        leaky = [row for row, result in enumerate(self.items) if result in self.leaks] if self.leaks else []
         suspect = flagged(arguments, secrets)
-        by_row = {row: found for row in {*leaky, *suspect} if (found := secrets_in(self.items[row], secrets))}
+        in_arguments = {row: found for row in suspect if (found := raw_secrets(arguments[row], secrets))}
+        by_row, outputs, unscanned = dict(in_arguments), [result.text for result in self.items], []
+        for row, result in enumerate(self.items if self.leaks else ()):
+            if leak := self.leaks.get(result):
+                outputs[row], by_row[row] = leak.value, [*by_row.get(row, ()), *(c.secret for c in leak.changes)]
+            elif result in self.leaks:
+                unscanned.append(row)
         self.turn_of = np.arange(len(self.turn_sizes)).repeat(self.turn_sizes)
         self.known: dict[int, list[str]] = {}
         """The raw secrets of each turn that has any."""
@@ -51,10 +57,10 @@ class Shown:
         elif known := [s for s in set().union(*self.known.values()) if len(s) >= (16 if s.isalpha() else 8)]:
             self.finder = ahocorasick_rs.BytesAhoCorasick([s.encode(errors="replace") for s in known]), known
         self.arguments = self._mask(arguments, suspect, by_row)
-        self.outputs = self._mask([result.text for result in self.items], leaky, by_row)
+        self.outputs = self._mask(outputs, unscanned, in_arguments)
 
     def _mask(self, texts: list[str], suspect: Iterable[int], known: Mapping[int, list[str]]) -> list[str]:
-        todo = {index: [] for index in suspect} | dict(known)
+        todo: dict[int, list[str]] = {index: [] for index in suspect} | dict(known)
         if self.finder:
             find, secrets = self.finder[0].find_matches_as_indexes, self.finder[1]
             for index, text in enumerate(texts):
@@ -90,9 +96,9 @@ class Shown:
     @cached_property
     def places(self) -> pd.DataFrame:
         """Where each result stands, which every table repeats."""
-        conversations = self._column("conversation")
-        runs = [f"run_{result.number}" if result.run is None else result.run for result in self.items]
-        table = pd.DataFrame({"conversation": self.names(conversations), "run": self.names(runs)})
+        numbers = strings(pa.array(self._column("number"), pa.int64()).cast(pa.string()))
+        table = pd.DataFrame({name: self.names(self._column(name)) for name in ("conversation", "run", "call_id")})
+        table = table.assign(run=table.run.fillna("run#" + numbers), call_id=table.call_id.fillna("call_" + numbers))
         run_numbers = table.groupby(["conversation", "run"], sort=False).ngroup().to_numpy()
         ordinals = pd.Series(0, index=self.turn_starts).groupby(run_numbers[self.turn_starts]).cumcount()
         turns = self._column("turn")
@@ -101,10 +107,6 @@ class Shown:
             turns = [ordinal if turn is None else turn for turn, ordinal in zip(turns, table.turn, strict=True)]
             table["turn"] = turns if set(map(type, turns)) == {int} else self.names(list(map(str, turns)))
         return table.assign(
-            call_id=self.names([result.call_id for result in self.items]).fillna(
-                "call_"
-                + pd.Series(self._column("number"), dtype="int64[pyarrow]").astype("string[pyarrow]").astype("str")
-            ),
             agent=self.names(self._column("agent")),
             tool=self.names(self._column("tool")),
             timestamp=_times(self._column("timestamp")),

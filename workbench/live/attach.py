@@ -48,8 +48,7 @@ def attach(gate: "Gate", agent: Agent[T], shadow: bool) -> Agent[T]:
 
 
 def is_guarded(tool: Any, gate: "Gate") -> bool:
-    guardrails = getattr(tool, "tool_output_guardrails", None)
-    return bool(guardrails) and isinstance(guardrails[0], RemoveSecrets) and guardrails[0].gate is gate
+    return any(isinstance(g, RemoveSecrets) and g.gate is gate for g in tool.tool_output_guardrails or ())
 
 
 def _guardrails(owner: Any, gate: "Gate") -> dict[str, list[Any]]:

@@ -9,7 +9,7 @@ from agents import get_current_trace
 
 from workbench.live import logs, runs
 from workbench.live.policy import Ruling
-from workbench.rules.diagnose import digest, secrets_in, shown_hash
+from workbench.rules.diagnose import shown_hash
 from workbench.rules.reasons import FINALISED
 from workbench.rules.redaction import Secrets, mask
 from workbench.rules.result import Result
@@ -36,7 +36,7 @@ def write(
         "finalised": finalised,
         "outcome": ruling.outcome,
         "reason": mask(ruling.reason, secrets),
-        "final_hash": digest(mask(str(ruling.final), secrets, secrets_in(result, secrets))) if finalised else None,
+        "final_hash": shown_hash(result, secrets, str(ruling.final)) if finalised else None,
         "version": gate.version,
         "shadow": shadow,
     }

@@ -33,7 +33,8 @@ def lint(agent: Agent[Any], *, expect: Any = None) -> "pd.DataFrame":
         if (_mode(behavior) != expect) if named else (behavior != expect):
             wanted = expect if named else f"the given {_mode(expect)}"
             rows.append((agent.name, "unexpected_mode", f"Its stop mode is {_mode(behavior)}, not {wanted}."))
-    found, queue = [], [(agent, "")]
+    found: list[Agent[Any]] = []
+    queue = [(agent, "")]
     for current, route in queue:
         if any(current is other for other in found):
             continue

@@ -119,7 +119,7 @@ def safe_body(gate: "Gate", result: Result, leaks: Leaks) -> str | None:
     """The body of a result in `leaks`, without its secrets. None if it could not be scanned."""
     leak = leaks[result]
     if leak is None or result.body == result.text:
-        return leak and leak.value
+        return leak.value if leak else None
     try:
         return redact(result.body, gate.secrets, tool=result.tool).value
     except ScanError:

@@ -153,7 +153,7 @@ def call_of(ctx: Context, agent: Agent[Any], tool: str, call_id: str) -> Call:
     return _add(run, run.main, agent.name, tool, call_id, getattr(ctx, "tool_arguments", None) if own else None)
 
 
-def current_call(ctx: Any, agent: Agent[Any]) -> Call:
+def current_call(ctx: Any, agent: Any) -> Call:
     """The notes on the call that a `ToolContext` is for."""
     return call_of(ctx, agent, ctx.tool_name, ctx.tool_call_id)
 

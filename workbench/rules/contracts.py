@@ -1,9 +1,9 @@
 """Failures that are told by a field of the result's own envelope. Rows of business data are never looked at."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.rules.markers import marker
 
@@ -20,8 +20,8 @@ _BAD_STATUS = re.compile(
     re.IGNORECASE,
 )
 _ERROR_NAME = re.compile(
-    r"\A[A-Z]?-?\d+\Z|err|fail|invalid|not[ _]|notfound|denied|exceed|unauth|forbid|missing|time.?out|limit|bad|unknown|expired"
-    r"|unavailable|illegal|exception|conflict|exist|throttl|失败|错误|异常|不|无|未",
+    r"\A[A-Z]?-?\d+\Z|err|fail|invalid|not[ _]|notfound|denied|exceed|unauth|forbid|missing|time.?out"
+    r"|limit|bad|unknown|expired|unavailable|illegal|exception|conflict|exist|throttl|失败|错误|异常|不|无|未",
     re.IGNORECASE,
 )
 # Codes that mean success in one well-known API or another.
@@ -47,6 +47,7 @@ def _said(value: Any) -> str:
 
 
 Envelope = dict[str, Any]
+Test = Callable[[Any, Envelope], str]
 
 
 def _success_flag(value: Any, envelope: Envelope) -> str:
@@ -107,16 +108,16 @@ def _code(value: Any, envelope: Envelope) -> str:
 
 
 def _outcome(value: Any, envelope: Envelope) -> str:
-    return "says that it failed" if isinstance(value, str) and bare(envelope) and _BAD_STATUS.fullmatch(value) else ""
+    return "says that it failed" if isinstance(value, str) and _BAD_STATUS.fullmatch(value) else ""
 
 
 def _kind(value: Any, envelope: Envelope) -> str:
     named = isinstance(value, str) and value.lower().endswith(("error", "exception"))
-    return "names an error" if named and bare(envelope) else ""
+    return "names an error" if named else ""
 
 
 def _message(value: Any, envelope: Envelope) -> str:
-    if not value or not bare(envelope) or _affirmed(envelope):
+    if not value or _affirmed(envelope):
         return ""
     if isinstance(value, list) and isinstance(value[0], dict) and {"loc", "msg"} <= value[0].keys():
         return "lists validation errors"
@@ -143,7 +144,7 @@ _PAYLOADS = {
     "结果",
 }
 _HEADERS = {"meta", "header", "head", "baseresp", "responsemetadata", "status", "structuredcontent", "responsestatus"}
-_TESTS: dict[str, Callable[[Any, Envelope], str]] = {
+_TESTS: dict[str, Test] = {
     name: test
     for test, names in [
         (_success_flag, _SUCCESS),
@@ -164,6 +165,7 @@ _TESTS: dict[str, Callable[[Any, Envelope], str]] = {
     ]
     for name in names
 }
+_IF_BARE = (_code, _outcome, _kind, _message)
 _METADATA = re.compile(
     r"(?:req(?:uest)?|trace|log|host|correlation)id|id|jsonrpc|(?:api)?version|time(?:stamp)?|ts|path|headers|details"
     r"|(?:documentation)?url|moreinfo|recommend|submsg|sign|title|instance|hint|stack|retryafter|duration(?:ms)?|tool"
@@ -176,17 +178,28 @@ def _plain(key: str) -> str:
     return re.sub(r"[\s_-]", "", key[:64]).lower()
 
 
-@lru_cache(maxsize=8192)
-def _role(key: str) -> tuple[Callable[[Any, Envelope], str] | None, bool] | None:
-    """How to test a field and whether it can hold another envelope. None for a field of business data."""
-    name = _plain(key)
-    holds = name in _PAYLOADS or name in _HEADERS or name.endswith("response")
-    return (_TESTS.get(name), holds) if holds or name in _TESTS or _METADATA.fullmatch(name) else None
+class _Plan(NamedTuple):
+    tests: list[tuple[str, Test]]
+    bare: bool
+    holders: list[str]
+    """The fields that may hold another envelope."""
+
+
+@lru_cache(maxsize=1024)
+def _plan(keys: tuple[str, ...]) -> _Plan:
+    """What to look at in an object with these keys. A tool's results mostly have the same ones."""
+    names = {key: _plain(key) for key in keys}
+    holders = [key for key, name in names.items() if name in _PAYLOADS or name in _HEADERS or name.endswith("response")]
+    known = all(name in _TESTS or key in holders or _METADATA.fullmatch(name) for key, name in names.items())
+    is_bare = known and ("id" not in names or "jsonrpc" in names)
+    tests = [(key, _TESTS[name]) for key, name in names.items() if name in _TESTS]
+    tests = [(key, test) for key, test in tests if is_bare or test not in _IF_BARE]
+    return _Plan(tests, is_bare, holders if is_bare else [])
 
 
 def bare(envelope: Envelope) -> bool:
     """Whether every field is part of an envelope, so that none of it is a business record."""
-    return all(map(_role, envelope)) and ("id" not in envelope or "jsonrpc" in envelope)
+    return _plan(tuple(envelope)).bare
 
 
 def _affirmed(envelope: Envelope) -> bool:
@@ -197,24 +210,20 @@ def _affirmed(envelope: Envelope) -> bool:
     )
 
 
-def breach(envelope: Envelope) -> str:
-    """The evidence that a field reports a failure, such as `.ok is false`, or an empty string."""
-    for key, value in envelope.items():
-        role = _role(key)
-        if role and role[0] and (evidence := role[0](value, envelope)):
-            return f".{key} {evidence}"
-    return ""
+def inspect(envelope: Envelope) -> tuple[str, Sequence[str]]:
+    """The evidence that a field reports a failure, such as `.ok is false`, and the fields to look into next.
+
+    Those are the ones that may be envelopes in their turn, and not records that this one delivers.
+    """
+    tests, _, holders = _plan(tuple(envelope))
+    for key, test in tests:
+        if evidence := test(envelope[key], envelope):
+            return f".{key} {evidence}", ()
+    return "", holders and [key for key in holders if _encloses(envelope, key)]
 
 
-def enclosed(envelope: Envelope) -> list[tuple[str, Any]]:
-    """The fields of a bare envelope that may be envelopes in their turn, and not records that it delivers."""
-    if not bare(envelope):
-        return []
-    return [
-        (key, value)
-        for key, value in envelope.items()
-        if value
-        and (role := _role(key))
-        and role[1]
-        and (not isinstance(value, dict) or bare(value) or (_plain(key) != "data" and not _affirmed(envelope)))
-    ]
+def _encloses(envelope: Envelope, key: str) -> bool:
+    inner = envelope[key]
+    return bool(inner) and (
+        not isinstance(inner, dict) or bare(inner) or (_plain(key) != "data" and not _affirmed(envelope))
+    )

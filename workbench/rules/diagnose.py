@@ -14,13 +14,14 @@ from workbench.rules.redaction import Redaction, Secrets, mask, redact, suspects
 from workbench.rules.result import Result
 from workbench.rules.unwrap import as_text, unwrap
 
-Leaks = dict[Result, Redaction | None]
+Leaks = dict[Result, Redaction[str] | None]
 """The results that hold a secret, each with its redacted text, or None where the scan failed."""
 
 OVERSIZE = "oversize"
 STOPPED_REPEAT = "This call was not run: the same call was already made in this conversation. Do not repeat it."
 """What the model is told in place of a tool's output."""
 _BATCH = 1000
+_SETTLED = {str, int, bool, type(None)}
 
 
 def examine(result: Result) -> None:
@@ -75,7 +76,7 @@ def call_key(tool: str, arguments: Any) -> str:
 def _canonical(value: Any) -> Any:
     kind = type(value)
     if kind is dict:
-        return {key: _canonical(value[key]) for key in sorted(value)}
+        return {key: item if type(item) in _SETTLED else _canonical(item) for key, item in sorted(value.items())}
     if kind is list:
         return [_canonical(item) for item in value]
     return int(value) if kind is float and value.is_integer() else value
@@ -83,7 +84,7 @@ def _canonical(value: Any) -> Any:
 
 def digest(text: str, length: int = 16) -> str:
     """A short hash. One that is shown must be taken of masked text, or it would confirm a guessed password."""
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
+    return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()[:length]
 
 
 def flagged(texts: Sequence[str], secrets: Secrets) -> list[int]:
@@ -108,25 +109,30 @@ def find_leaks(results: Sequence[Result], secrets: Secrets) -> Leaks:
     return leaks
 
 
-def leak_evidence(redaction: Redaction | None) -> str:
+def leak_evidence(redaction: Redaction[str] | None) -> str:
     if redaction is None:
         return "could not be scanned for secrets"
     first, more = redaction.changes[0], len(redaction.changes) - 1
     return f"{first.path} holds a secret ({first.kind})" + (f", and {more} more" if more else "")
 
 
-def secrets_in(result: Result, secrets: Secrets) -> list[str]:
-    """The raw secrets in a result's arguments and output, to be masked wherever else they turn up."""
+def raw_secrets(text: str, secrets: Secrets) -> list[str]:
+    """The raw secrets in a text, to be masked wherever else they turn up."""
     try:
-        return [c.secret for text in (arguments_text(result), result.text) for c in redact(text, secrets).changes]
+        return [change.secret for change in redact(text, secrets).changes]
     except ScanError:
         return []
 
 
-def shown_hash(result: Result, secrets: Secrets) -> str:
-    """The hash by which logs and errors name a result: that of its text as a table would show it."""
+def secrets_in(result: Result, secrets: Secrets) -> list[str]:
+    return [*raw_secrets(arguments_text(result), secrets), *raw_secrets(result.text, secrets)]
+
+
+def shown_hash(result: Result, secrets: Secrets, text: str | None = None) -> str:
+    """The hash by which logs and errors name a result, or a `text` made from it: that of what a table would show."""
     secrets = Secrets.union([secrets])
-    return digest(mask(result.text, secrets, secrets_in(result, secrets)))
+    known = raw_secrets(arguments_text(result), secrets)
+    return digest(mask(result.text if text is None else text, secrets, known))
 
 
 def arguments_text(result: Result) -> str:

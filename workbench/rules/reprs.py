@@ -53,9 +53,13 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 }
 
 
+def looks_like_repr(text: str) -> bool:
+    return bool(_START.match(text))
+
+
 def rebuild(text: str) -> Any:
     """The object that `text` is the repr of. Raises ValueError if it is anything else, a cut-off repr included."""
-    if not _START.match(text):
+    if not looks_like_repr(text):
         raise ValueError("not a repr")
     if text[0] in "{[" and '"' not in text and "\\" not in text:
         with suppress(ValueError):

@@ -42,9 +42,11 @@ def member(name: str, key: str, value: Any) -> Any:
     """An enum member. One with a str or int value also equals that value, as most real ones do."""
     if type(value) in (str, int):
         return _member(name, key, value)
-    return enum.Enum(name, {key: value})[key]
+    kind: Any = enum.Enum(name, {key: value})  # type: ignore[misc]
+    return kind[key]
 
 
 @lru_cache(maxsize=1024)
 def _member(name: str, key: str, value: str | int) -> Any:
-    return enum.Enum(name, {key: value}, type=type(value))[key]
+    kind: Any = enum.Enum(name, {key: value}, type=type(value))  # type: ignore[misc]
+    return kind[key]

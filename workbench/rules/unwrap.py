@@ -52,7 +52,8 @@ def unwrap(text: str, path: str = "$", depth: int = 0) -> Inside:
     except ValueError as error:
         return _not_json(text, error, path, depth)
     if type(value) is dict and "type" not in value and "content" not in value:
-        return "json", text, False, *_judge(value, path, depth)
+        fault, evidence = _judge(value, path, depth)
+        return "json", text, False, fault, evidence
     if depth < _MAX_WRAPPERS:
         if isinstance(value, str):
             _, body, prose, fault, evidence = unwrap(value, path, depth + 1)
@@ -101,10 +102,12 @@ def _judge(value: Any, path: str, depth: int) -> tuple[str | None, str]:
         value, path = value[0], f"{path}[0]"
     if type(value) is not dict:
         return None, ""
-    if evidence := contracts.breach(value):
-        return TOOL_FAILED, path + evidence
-    if depth < _MAX_WRAPPERS:
-        for key, inner in contracts.enclosed(value):
+    breach, enclosed = contracts.inspect(value)
+    if breach:
+        return TOOL_FAILED, path + breach
+    if enclosed and depth < _MAX_WRAPPERS:
+        for key in enclosed:
+            inner = value[key]
             if isinstance(inner, str):
                 fault, evidence = (None, "") if inner.isspace() else unwrap(inner, f"{path}.{key}", depth + 1)[3:]
             elif inside := _mcp(inner, "", f"{path}.{key}", depth + 1):
@@ -141,7 +144,7 @@ def _mcp(value: Any, text: str, path: str, depth: int) -> Inside | None:
     else:
         extra = []
     faults = [part[3:] for wanted in (TOOL_FAILED, INVALID_JSON) for part in parts + extra if part[3] == wanted]
-    if whole and (evidence := contracts.breach(value)):
+    if whole and (evidence := contracts.inspect(value)[0]):
         faults.insert(0, (TOOL_FAILED, path + evidence))
     fault, evidence = faults[0] if faults else (None, "")
     parts = parts or extra

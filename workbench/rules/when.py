@@ -3,6 +3,7 @@
 import re
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
+from types import EllipsisType
 from typing import Any
 
 _UNSET: Any = ...
@@ -36,7 +37,7 @@ class When:
     equals: Any = _UNSET
     matches: str = _UNSET
     """A regular expression, searched for in the field's text."""
-    missing: bool = _UNSET
+    missing: bool | EllipsisType = _UNSET
     """The field is absent or null."""
     reason: str
 

@@ -88,7 +88,7 @@ def reasons_chart(decided: Decided, by_tool: bool = False, findings: bool = Fals
     labels = [f"{tool} · {reason}" if tool else reason for tool, reason in zip(table.tool, table.reason, strict=True)]
     table = table.assign(bar=labels, order=range(len(table)))
     margin = min(7 * max(map(len, labels)), 280) + 8
-    order = alt.EncodingSortField("order", op="min")
+    order: Any = alt.EncodingSortField("order", op="min")
     # Room is left for the count beside the longest bar.
     x = alt.X("count:Q").axis(None).scale(domain=[0, 1.3 * max(table["count"].max(), 1)])
     y = alt.Y("bar:N").sort(order).axis(title=None, ticks=False, labelPadding=6, labelLimit=280, minExtent=margin)

@@ -5,7 +5,7 @@ import secrets
 import shutil
 from pathlib import Path
 
-from jupyterlab.labapp import LabApp  # type: ignore[import-untyped]
+from jupyterlab.labapp import LabApp
 
 from workbench.captures.sample import bundled
 
@@ -44,7 +44,7 @@ def serve(capture: str | None, folder: Path | None, port: int, browser: bool) ->
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.append("--allow-root")
-    server = LabApp.initialize_server(argv=options)
+    server = LabApp.initialize_server(argv=options)  # type: ignore[no-untyped-call]
     server.identity_provider.token_generated = True  # Jupyter then prints the address with its token.
     page = server.web_app.settings["page_config_data"]
     page["disabledExtensions"] = {"@jupyterlab/apputils-extension:announcements": True}

@@ -30,7 +30,7 @@ def as_text(decided: Decided) -> str:
     parts = [summary.rename(index=lambda name: f"  {name}" if name in FINDINGS else name).to_string()]
     if len(decided.reasons):
         counts = decided.reasons.groupby(["outcome", "reason", "candidate"])["count"].sum().unstack(fill_value=0)
-        counts = counts.reindex(columns=decided.names, fill_value=0).rename_axis(index=[None, None], columns=None)
+        counts = counts.reindex(columns=decided.names, fill_value=0).rename_axis(index=["", ""], columns=None)
         parts.append(f"By reason\n{counts.to_string()}")
     for rise in _tables(decided, "rises").get("rises", pd.DataFrame()).itertuples():
         change = f"{rise.reason} rose from {rise.before:.0%} to {rise.after:.0%} of {rise.tool}'s turns"

@@ -24,6 +24,7 @@ from workbench.views.explorer.page import Page, Status, button, div
 from workbench.views.explorer.rules import Rules
 from workbench.views.explorer.state import Choice, State, line, unused
 
+_LARGE = 100_000
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".gz", ".csv", ".tsv", ".parquet", ".db", ".sqlite", ".sqlite3"}
 
 
@@ -96,6 +97,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.tabs.children = [self.decisions, self.comparison, self.rules, OverTime(state), Scores(state)]
         self.tabs.titles = ["Decisions", "Compare", "Rules", "Over time", "Score"]
         self._replace(replay)
+        if len(replay.capture) > _LARGE:  # A little more waiting now, so that opening that tab does not stall.
+            self.tabs.children[3].refresh()
 
     def _replace(self, replay: Replayed) -> None:
         self.state.replay, self.fresh = replay, []

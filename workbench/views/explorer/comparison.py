@@ -1,7 +1,6 @@
 """Two candidates against each other: a matrix of moves, and the turns that differ."""
 
 import ipywidgets as widgets
-import numpy as np
 from markupsafe import Markup
 
 from workbench import markup
@@ -18,7 +17,7 @@ class Moves(widgets.VBox):  # type: ignore[misc]
 
     def show(self, a: str, b: str) -> None:
         self.a, self.b, self.move = a, b, None
-        self.counts, self.table = self.state.replay.moves(a, b), self.state.replay.compare(a, b)
+        self.counts, self.table = self.state.replay.moves(a, b), self.state.replay.beside(a, b)
         self.draw()
 
     def cell(self, before: str, after: str) -> None:
@@ -35,12 +34,12 @@ class Moves(widgets.VBox):  # type: ignore[misc]
                 cells.append(Markup('<td class="middle {}" {}>{:,}</td>').format(kind, action, count))
             rows.append(Markup("<tr>{}</tr>").format(Markup().join(cells)))
         header = [Markup('<td class="dim">{} ↓ &nbsp; {} →</td>').format(self.a, self.b)]
-        header += [Markup("<th>{}</th>").format(markup.badge(outcome)) for outcome in self.counts]
-        total = f"{len(self.table):,} of {self.counts.sum().sum():,} turns differ between {self.a} and {self.b}"
+        header += [Markup("<th>{}</th>").format(markup.badge(str(outcome))) for outcome in self.counts]
+        total = f"{self.table.differs.sum():,} of {len(self.table):,} turns differ between {self.a} and {self.b}"
         self.matrix.html = markup.heading(total) + grid(header, rows, "fit") + div("row")
-        keep = np.ones(len(self.table), bool)
+        keep = self.table.differs
         if self.move:
-            keep &= (self.table.outcome_a == self.move[0]) & (self.table.outcome_b == self.move[1])
+            keep = keep & (self.table.outcome_a == self.move[0]) & (self.table.outcome_b == self.move[1])
         columns = {"tool": ("tool", "13%"), "call_id": ("call", "9%")}
         columns |= {"outcome_a": (self.a, "80px"), "findings_a": ("its findings", "16%"), "outcome_b": (self.b, "80px")}
         columns |= {"reason_b": ("its reason", "100px"), "final_output_b": ("the caller then gets", "auto")}

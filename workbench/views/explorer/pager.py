@@ -20,8 +20,7 @@ class Pager(Page):
     """Its table is indexed by turn or by row of `decisions`, which is the turn again for each candidate."""
 
     def __init__(self, state: State) -> None:
-        handlers = {"sort": self.sort, "go": self.go, "open": self.toggle, "label": self.label, "pin": self.pin}
-        super().__init__(state.status, **handlers)
+        super().__init__(state.status, sort=self.sort, go=self.go, open=self.toggle, label=self.label, pin=self.pin)
         self.state, self.table = state, pd.DataFrame()
         self.columns: dict[str, tuple[str, str]] = {}
         self.by: str | None = None
@@ -45,7 +44,7 @@ class Pager(Page):
     def _order(self) -> None:
         self.rows, self.page, self.opened = self.kept, 0, -1
         if self.by == "timestamp":
-            self.rows = self.kept[np.argsort(self.table.timestamp.values[self.kept], kind="stable")]
+            self.rows = self.kept[np.argsort(np.asarray(self.table.timestamp.values)[self.kept], kind="stable")]
         elif self.by and self.by != "call_id":  # Call ids are arbitrary, so that column sorts in recorded order.
             codes, values = pd.factorize(self.table[self.by], sort=True)
             small = codes.astype(np.int16) if len(values) < 2**15 else codes  # NumPy sorts these by radix.

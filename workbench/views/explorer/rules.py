@@ -9,11 +9,10 @@ from markupsafe import Markup
 
 from workbench import markup
 from workbench.analysis import export
-from workbench.analysis.replayed import Replayed
+from workbench.analysis.replayed import Replayed, changed
 from workbench.analysis.suggest import field_names, suggest
 from workbench.live.gate import Gate
 from workbench.rules.reasons import CHECKS
-from workbench.rules.redaction import Secrets
 from workbench.rules.when import When
 from workbench.views.explorer.comparison import Moves
 from workbench.views.explorer.conditions import Condition
@@ -98,7 +97,7 @@ class Rules(widgets.VBox):  # type: ignore[misc]
         if option == "reject":
             self.change(on_secret="redact" if self.gate.on_secret == "reject" else "reject")
         else:
-            self.change(secrets=_with(self.gate.secrets, personal=not self.gate.secrets.personal))
+            self.change(secrets=changed(self.gate.secrets, personal=not self.gate.secrets.personal))
 
     def edited(self) -> None:
         if self.loading:
@@ -112,7 +111,7 @@ class Rules(widgets.VBox):  # type: ignore[misc]
             patterns, names = ([x for x in box.value.splitlines() if x.strip()] for box in (self.patterns, self.names))
             secrets, self.pattern_error.html = self.gate.secrets, ""
             try:
-                secrets = _with(secrets, patterns=patterns, fields=[name.strip() for name in names])
+                secrets = changed(secrets, patterns=patterns, fields=[name.strip() for name in names])
             except ValueError as error:
                 self.pattern_error.fail(f"{error} The last good patterns stay in use.")
             self.change(rules=rules, secrets=secrets)
@@ -179,10 +178,6 @@ class Rules(widgets.VBox):  # type: ignore[misc]
 
 def _flipped(values: list[str], value: str) -> list[str]:
     return [other for other in values if other != value] if value in values else [*values, value]
-
-
-def _with(secrets: Secrets, **changes: Any) -> Secrets:
-    return Secrets(**vars(secrets) | {"allow": dict(secrets.allow)} | changes)
 
 
 def _moved(before: Replayed, after: Replayed, name: str) -> str:
