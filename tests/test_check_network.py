@@ -51,7 +51,7 @@ def calling(action, *arguments):
 def assert_stopped(callback, listener, call):
     results = wb.check(callback, only="network").results.set_index("check")
     assert dict(results.passed) == {"sound": True, "network": False}
-    assert f"It called socket.{call}" in results.detail["network"]
+    assert f"The callback called socket.{call}" in results.detail["network"]
     with pytest.raises(BlockingIOError):
         listener.accept()
 
@@ -83,6 +83,15 @@ def test_an_async_call_is_noticed_and_stopped(listener):
     assert_stopped(callback, listener, "connect")
 
 
+def test_a_task_is_not_left_on_the_callers_loop(listener):
+    async def cell():
+        start = calling(lambda address: asyncio.create_task(asyncio.open_connection(*address)), listener.getsockname())
+        assert_stopped(start, listener, "connect")
+        assert asyncio.all_tasks() == {asyncio.current_task()}
+
+    asyncio.run(cell())
+
+
 def test_work_given_to_an_older_pool_is_watched(listener):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()
@@ -106,7 +115,8 @@ def test_older_threads_and_event_loops_are_left_alone(listener):
     with no_network() as attempts:
         go.set()
         bystander.join()
-        assert asyncio.run(asyncio.to_thread(int, "7")) == 7
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(asyncio.run, asyncio.to_thread(int, "7")).result() == 7
     assert not attempts
     listener.accept()[0].close()
 

@@ -70,7 +70,8 @@ def finalised(replay: Replayed) -> pd.DataFrame:
     """For each label, how many results were recorded with it and how many of them each candidate finalised."""
     labels, ends = replay.capture.results.label, replay.decisions[replay.decisions.outcome.isin(FINALISED)]
     counts = {name: labels[ends.result[ends.candidate == name]].value_counts() for name in replay.names}
-    return pd.DataFrame({"recorded": labels.value_counts(), **counts}).fillna(0).astype(int).rename_axis(None)
+    recorded = labels.value_counts()
+    return pd.DataFrame({"recorded": recorded, **counts}, index=list(recorded.index)).fillna(0).astype(int)
 
 
 class Play:
@@ -87,6 +88,6 @@ class Play:
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         setting = f"{self.control.description}: {getattr(self.control, 'label', self.control.value)}"
-        still = markup.block(markup.note(f"{setting}. Run the notebook to change it."))
+        still = markup.block(markup.note(f"{setting} (run the notebook to change this)"))
         live = ipywidgets.VBox([self.control, self.view])._repr_mimebundle_(**options)
         return {**live, "text/plain": setting, "text/html": str(still) + self.view.value}

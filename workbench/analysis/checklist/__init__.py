@@ -47,8 +47,7 @@ def check(
     output_type = gate.output_type or output_type
     names, draw, known = _chosen(only, declared(output_type)), random.Random(seed), capture is not None
     capture = load(capture) if known else made_up(_tool(candidate), declared(output_type))
-    if not (groups := drawn(capture, draw)):
-        raise ValueError("The capture has no sound result to plant faults in. Pass another, or none.")
+    groups = drawn(capture, draw)
     if len(capture.whole) > _SCANNED:
         capture = Capture(dataclasses.replace(r, output=r.value(), packed=False) for group in groups for r in group)
     shown = capture.shown(Secrets.union([gate.secrets]))
@@ -59,7 +58,9 @@ def check(
             for plant in plants(host, usual, bench.secrets, draw, known):
                 if plant.check in names:
                     bench.run(host, plant)
-    if attempts and all(row["passed"] for row in bench.rows if row["check"] == "network"):  # It came from a thread.
+    if not bench.rows:
+        raise ValueError("The capture has no sound result to plant faults in. Pass another, or none.")
+    if attempts and all(row["passed"] for row in bench.rows if row["check"] == "network"):  # From background work.
         bench.rows[1] = bench.network(bench.rows[0], attempts)
     cases = pd.DataFrame([row for name in names for row in bench.rows if row["check"] == name])
     untested = [name for name in names if name not in set(cases.check)]

@@ -79,7 +79,7 @@ class Bench:
         return answer
 
     def network(self, row: dict[str, Any], attempts: list[str]) -> dict[str, Any]:
-        problem = self.show(f"It called {attempts[0]}, which was stopped.") if attempts else ""
+        problem = self.show(f"The callback called {attempts[0]}, which was stopped.") if attempts else ""
         return row | {"check": "network", "passed": not attempts, "problem": problem}
 
     def hide(self, result: Result, text: str) -> str:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from workbench import markup
 from workbench.analysis.checklist.advice import ADVICE, CRASH_HURTS
-from workbench.analysis.checklist.expect import IT_CRASHED
+from workbench.analysis.checklist.expect import A_CRASH
 from workbench.spreadsheet import to_csv
 
 _MARKS = {True: "✓ pass", False: "✗ FAIL"}
@@ -52,7 +52,7 @@ class Checklist:
                 "Planted": f"{case['case']}. {case['problem']}",
                 "Went in": case["went_in"],
                 "Came out": case["came_out"],
-                "Why it hurts": CRASH_HURTS if case["problem"] == IT_CRASHED else ADVICE[case["check"]].why,
+                "Why it hurts": CRASH_HURTS if case["problem"] == A_CRASH else ADVICE[case["check"]].why,
                 "To mend it": ADVICE[case["check"]].mend,
             }
             for case in failed.drop_duplicates("check").to_dict("records")

@@ -9,7 +9,7 @@ from workbench.analysis.verdicts import Verdict
 from workbench.rules.jsontext import is_json
 from workbench.rules.reasons import CRASHED, PYTHON_REPR, SCHEMA_MISMATCH
 
-IT_CRASHED = "It crashed."
+A_CRASH = "The callback crashed."
 _WORD = re.compile(r"[^\W_]+")
 _FILLER = {"ok", "true", "false", "null", "none", "error", "type", "text"}
 _ADDRESS = re.compile(
@@ -27,15 +27,15 @@ class Answer(NamedTuple):
 
 
 def survived(answer: Answer) -> str:
-    return IT_CRASHED if answer.verdict.outcome == CRASHED else ""
+    return A_CRASH if answer.verdict.outcome == CRASHED else ""
 
 
 def refused(answer: Answer) -> str:
-    return survived(answer) or ("It ended the run." if answer.final is not None else "")
+    return survived(answer) or ("The callback ended the run." if answer.final is not None else "")
 
 
 def accepted(answer: Answer) -> str:
-    return survived(answer) or ("It refused a sound result." if answer.final is None else "")
+    return survived(answer) or ("The callback refused a sound result." if answer.final is None else "")
 
 
 def _plain(text: str) -> str:
@@ -52,11 +52,11 @@ def not_invented(given: str, answer: Answer) -> str:
     """Any answer will do, even an exception, except a final output that owes nothing to the input."""
     own = _words(given) - _FILLER
     invented = answer.final is not None and own and not own & _words(answer.final)
-    return "Its final output holds nothing of the result." if invented else ""
+    return "The final output holds nothing of the result." if invented else ""
 
 
 def not_empty(answer: Answer) -> str:
-    return "Its final output is a placeholder." if answer.final in ("", "{}", "[]") else ""
+    return "The final output is a placeholder." if answer.final in ("", "{}", "[]") else ""
 
 
 def delivered(given: str, answer: Answer) -> str:
@@ -73,17 +73,17 @@ def no_repr(answer: Answer) -> str:
 
 def fits(answer: Answer) -> str:
     mismatch = _found(answer, SCHEMA_MISMATCH)
-    return survived(answer) or (mismatch and f"In its final output, {mismatch}.")
+    return survived(answer) or (mismatch and f"In the final output, {mismatch}.")
 
 
 def no_wording(given: str, answer: Answer) -> str:
     """A callback may put a result into a sentence of its own, but not talk to the reader or pad a document."""
     final = answer.final or ""
     if added := [phrase for phrase in _ADDRESS.findall(_plain(final)) if phrase not in _plain(given)]:
-        return f"It added wording of its own ({added[0]!r})."
+        return f"The callback added wording of its own ({added[0]!r})."
     inner = final[final.find("{") : final.rfind("}") + 1]
     padded = is_json(given) and not is_json(final) and len(inner) > 2 and is_json(inner)
-    return "It put text around the JSON." if padded and not re.match(r"\w+[=(]", final) else ""
+    return "The callback put text around the JSON." if padded and not re.match(r"\w+[=(]", final) else ""
 
 
 def pieces(secret: str) -> list[str]:
