@@ -26,7 +26,7 @@ _PARAMETERS = re.compile(r"[A-Za-z_-]+=[^=\s]")
 _COOKIE = re.compile(r"([\w.%\[\]-]{1,64}+)=(?!=|$)")
 _PLAIN_COOKIE = re.compile(r"(?i)_ga\w*|_gid|_fbp|_gcl\w+|_*utm\w+|hm_\w+|path|domain|expires|.*consent.*")
 _MORE_WORDS = re.compile(r"(?: [^\W\d_]++(?![:=]))+")
-_ASSIGNMENT = re.compile(r"[a-z_]+=[^=\s]|--?[a-z]")
+_ASSIGNMENT = re.compile(r"(?:[a-z_]+|sha\d+)(?:=[^=\s]| = |: )|[A-Za-z]+:\d+\b|//|--?[a-z]")
 _COMPOUND = re.compile(rf"\[\s{{0,80}}(?:{QUOTE}|[\[{{\d])|\{{\s{{0,80}}{QUOTE}")
 
 
@@ -60,7 +60,7 @@ def leads(data: bytes) -> list[tuple[int, int, list[Form]]]:
         for cue, start, end in searcher.find_matches_as_indexes(lower):
             if not forms[cue]:
                 # A cue may take in the punctuation on either side of a short name.
-                start, end = start + (lower[start] in b"?&"), end - (lower[end - 1] in b"\"'\\=: ")
+                start, end = start + (lower[start] in b"?&"), end - (lower[end - 1] in b"\"'\\=: ]<")
                 left, right = lower[start - 48 if start > 48 else 0 : start], lower[end : end + 48]
                 start -= len(left) - len(left.rstrip(_NAME_BYTES))
                 end += len(right) - len(right.lstrip(_NAME_BYTES))
@@ -138,7 +138,7 @@ def _stands_out(value: str, name: Name) -> bool:
 
 def _member(text: str, key: str, value: Value, name: Name) -> list[Span]:
     """What goes from a list or an object under a secret's name. Facts about the secret stay."""
-    if name.proof is Proof.NONE or key.lower() in ("value", "plaintext"):
+    if name.proof is Proof.NONE or key.lower() in ("value", "plaintext", "s", "stringvalue"):
         return _judge(text, value, name, True)
     if not key:
         return _judge(text, value, name, False)

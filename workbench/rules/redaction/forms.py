@@ -96,7 +96,8 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
             r"/(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)/([\w-]{24,})",
             "token",
             Proof.RANDOM,
-        )
+        ),
+        _form(r"/hooks/catch/\d{1,12}/(\w{5,})", "token", Proof.NONE),
     ],
     ("@tcp(", "@unix("): [_form(r""":(?<=\w:)([^\s":]{1,128})@(?:tcp|unix)\(""")],
     (":thin:", "sqlplus"): [_form(r"""(?::thin:|sqlplus (?:-\w+ )?)\w{1,64}/([^\s"]{1,128})@""")],
@@ -110,6 +111,14 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(rf"\bldap[a-z]+{_REST}-w "),
     ],
     ("identified ", "securestring "): [_form(rf"(?i:identified (?:with \w+ )?by |to-securestring )(?={QUOTE})(?!`)")],
+    ("-server comm", "secret 0", "secret 5", "word 0", "word 7"): [
+        _form(r"snmp-server community |\b(?:secret|password) [057] ", proof=Proof.MIXED)
+    ],
+    (":5432:",): [_form(r":5432:[\w*-]{1,64}:[\w*.-]{1,64}:")],
+    ("chpasswd",): [_form(r"""\w:([^\s"':]{1,128})\\*+["']? ?\| ?(?:sudo )?chpasswd""")],
+    ("$2a$", "$2b$", "$2y$", "$1$", "$5$", "$6$", "$y$", "$apr1$", "$argon2"): [
+        _form(r"(\$(?:2[aby]|[156y]|apr1|argon2i?d?)\$[\w$./+=,]{28,})", "password_hash", Proof.RANDOM)
+    ],
     ("s your ",): [
         _form(r"(?<!\S)(\S{6,64}) [ai]s your (?:\w+ )?password", proof=Proof.MIXED),
         _form(r"\b(\d{4,8}) is your (?:\w+ ){0,2}(?:code|OTP|PIN)\b", "pin"),
@@ -118,6 +127,7 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(rf"(?i:auth(?: ?= ?)?|login|credential)\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE})")
     ],
     ("basic ",): [_basic],
+    ("ssws ",): [_form("SSWS ", "authorization", Proof.RANDOM)],
     ("key---", "key block-", "key ---", "key v1-"): [_private_keys],
     ("private-lines",): [_form(r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]++\r?\n)+)", "private_key", Proof.NONE)],
     ("kty",): [_form(rf"""["'＂](?:[dpqk]|d[pq]|qi){QUOTE}: ?(?={QUOTE})""", "private_key", Proof.RANDOM)],

@@ -32,7 +32,7 @@ HEADS = {
             """secret token credential creds jwt bearer geheimnis jeton segredo segreto секрет токен 密钥 密鑰 秘钥 私钥
             金鑰 令牌 權杖 授权码 トークン シークレット 秘密鍵 認証情報 토큰 시크릿 비밀키 인증키""",
         ),
-        ("token", Proof.RANDOM, "auth sessid sessionid csrf xsrf sk 凭证 凭据 憑證"),
+        ("token", Proof.RANDOM, "auth sessid sessionid csrf xsrf sk pat sec 凭证 凭据 憑證"),
         ("token", Proof.CASED, "key session schlüssel schluessel clé chave chiave sleutel klucz nyckel ключ キー 키"),
         ("authorization", Proof.MIXED, "authorization authorisation authentication"),
         ("cookie", Proof.RANDOM, "cookie"),
@@ -42,18 +42,25 @@ HEADS = {
 }
 # Too short or too common to search for alone.
 _CUES = {
-    "pw": ["_pw", "ndpw", "otpw", *(f"pw{after}" for after in "\"'\\=: ")],
+    "pw": ["_pw", "dpw", "tpw", "rpw", "npw", *(f"pw{after}" for after in "\"'\\=: ]<")],
     "sk": [f"sk{after}" for after in "\"'\\=:"],
+    "pat": ["_pat"],
+    "sec": ["_sec"],
     "code": ["?code=", "&code="],
 }
 # Names of several words, and the head that each amounts to.
 _PHRASES = {
     re.compile(r"pass_(?:word|phrase|code)|(?:seed|recovery|secret)_?phrase|mot_?de_?passe|비밀_번호"): "password",
+    re.compile(r"masterauth"): "password",
+    re.compile(r"(?:otp|mfa|2_fa)_?seed"): "secret",
+    re.compile(r"connect_sid"): "sessid",
     re.compile(r"(?:recovery|backup|access|secret)_?code"): "pass",
-    re.compile(r"(?:verification|security|otp)_?code"): "otp",
+    re.compile(r"(?:verification|security|otp|pin)_?code"): "otp",
 }
 _PHRASE_CUES = [
     "phrase",
+    "seed",
+    "t.sid",
     "비밀 번호",
     *(f"{end}{gap}code" for end in ("ry", "up", "ss", "on", "ty") for gap in ("", "_", " ")),
 ]
@@ -67,7 +74,7 @@ def _ending(listed: str) -> re.Pattern[str]:
 _TELLING = _ending(
     """api access secret private priv auth client app consumer master signing encryption license licence subscription
     shared session refresh bearer oauth bot webhook hmac aes jwt security personal zugangs zugriffs geheim 認証 アクセス
-    シークレット 暗号化? 액세스 비밀 인증 암호화"""
+    シークレット 暗号化? 액세스 비밀 인증 암호화 recovery секретный приватный закрытый"""
 )
 # Whose password it is. Before `key` these say little.
 _OWNER = _ending(
@@ -78,14 +85,14 @@ _HARMLESS = _ending(
     r"""public pub publishable page paging pagination next prev continuation continue cursor sync delta scroll resume
     skip after before start end offset marker forward backward idempoten\w+ dedup\w* client_request version concurrency
     cancel\w* change eos bos pad unk stop max min total prompt completion input output num first unexpected has is
-    boarding by device push trace correlation 分页 翻页 下一?页 幂等 公开 公共 公開
+    lock lease fencing boarding by device push trace correlation 分页 翻页 下一?页 幂等 公开 公共 公開
     ページ ページング 페이지 공개 öffentlicher"""
 )
 # What a key is the key of, when it opens nothing.
 _KEYED = _ending(
     """cache partition sort row range hash foreign object s3 blob file bucket issue project item record entity event
     message translation i18_n lookup group unique composite natural business shard map request order content site host
-    verifying kms gpg pgp chat socket 主 外部"""
+    verify(?:ing)? kms gpg pgp chat conversation thread job task socket 主 外部"""
 )
 _NEUTRAL = one_of(
     r"""s values? val str string text plain plaintext raw b64 base64 hex data v?\d+ prod production dev test staging
@@ -97,7 +104,7 @@ _ABOUT = one_of(
     timestamp ttl age expir\w* exp lifetime url uri endpoint host link path file filename dir ref reference arn version
     policy rules? hint prompt status state required enabled strength format algorithm alg method mode prefix suffix
     last\d* fingerprint thumbprint digest checksum sha\d* md5 etag description message error field scopes? owner by user
-    username email address symbol index source provider env var pattern regex location preview number no attempts? set
+    username email address mint stdin encryption symbol index source provider env var pattern regex location preview number no attempts? set
     reset change\w* score level p[aá]g[ei]\w* next cursor p[uú]bli\w+"""
 )
 COMPLEMENT = r"(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)"
@@ -105,10 +112,10 @@ COMPLEMENT = r"(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступ�
 _HEAD = re.compile(rf"(?:{'|'.join(sorted(HEADS, key=len, reverse=True))})(?:(?=s?(?![a-z]))|(?<![a-z]))")
 _WORD = re.compile(rf"[{CJK}]+|(?:[A-Z]+(?![^\W\dA-Z_{CJK}])|[A-Z]?[^\W\dA-Z_{CJK}]+)\d*|\d+")
 _COMPLEMENTED = re.compile(rf"(?:_d[eo]?)?_{COMPLEMENT}")
-_ENDS_OTHER_WORDS = re.compile(r"pass|passe|pin|otp|psk|mdp|cv[vc]|key|auth|sk|sign?|code|clave|chave|sandi")
+_ENDS_OTHER_WORDS = re.compile(r"pass|passe|pin|otp|psk|mdp|cv[vc]|key|auth|sk|pat|sec|sign?|code|clave|chave|sandi")
 _METADATA = re.compile(rf"(?:^|_){_ABOUT}(?:_|$)")
-_IDENTIFIER = re.compile(
-    r"(?:^|_)(?:\w?u?ids?|cursor|after|before|next|marker|etag|nonce|state|hash|digest|integrity|signature|ref|name)$"
+_IDENTIFIER = _ending(
+    r"\w?u?ids? cursor after before next marker etag nonce state hash digest checksum sha\d* integrity signature ref name"
 )
 _FILLER = re.compile(rf"(?:_?{_NEUTRAL}(?=_|$))*")
 
@@ -154,7 +161,7 @@ def _qualified(head: str, before: str, after: str) -> Name | None:
     telling = (
         _TELLING.search(before) or _COMPLEMENTED.fullmatch(after) or (kind == "password" and _OWNER.search(before))
     )
-    if telling and kind in ("password", "token") and head not in ("session", "auth", "sk"):
+    if telling and kind in ("password", "token") and head not in ("session", "auth", "sk", "pat", "sec"):
         proof = Proof.MIXED if proof > Proof.MIXED and "api" not in before else Proof.ANY
     elif (proof is Proof.CASED and before) or (head, after) == ("token", "s"):
         proof = Proof.RANDOM

@@ -21,16 +21,19 @@ rules:
     pattern: '\b(?:AKIA|ASIA)[A-Z2-7]{16}[ :|/"]{1,8}([A-Za-z0-9+/]{40})(?:[^A-Za-z0-9+/]|$)'
   - id: workbench.azure-secret
     name: Azure client secret or access key
-    pattern: '([\w~.-]{3}\dQ~[\w~.-]{31,34}|[A-Za-z0-9+/]{52}JQQJ99[A-Za-z0-9+/]{18})'
+    pattern: '([\w~.-]{3}\dQ~[\w~.-]{31,34}|[A-Za-z0-9+/]{52}JQQJ99[A-Za-z0-9+/]{18}|[A-Za-z0-9+/]{76}(?:\+ASt|ACDb|\+ABa|\+AMC)[A-Za-z0-9+/]{6}==)'
   - id: workbench.business-api-key
     name: Payment, mail or CRM key
     pattern: '\b((?:whsec_|sq0csp-|xsmtpsib-|lin_oauth_|ntn_|APP_USR-\d{8,20}-|FLWSECK-|sl\.u?\.?[AB]|Atz[ar].|pat-[a-z]{2}\d-|xox[a-z]-)[\w+/-]{24}|[0-9a-f]{32}-us\d{1,2}|00D[A-Za-z0-9]{12}![\w.]{40}|1000\.[0-9a-f]{32}\.[0-9a-f]{32}|EAA[A-Za-z0-9]{96}|\bkey-[0-9a-f]{32}|access_token\$production\$\w{16}\$\w{8}|amzn\.mws\.[0-9a-f-]{36})'
+  - id: workbench.service-token
+    name: Token of a service whose prefix does not say that it is one
+    pattern: '\b(st\.[0-9a-f-]{36}\.[0-9a-f]{32}|pk_[0-9a-f]{34}\b|sk[A-Za-z0-9]{78}|[12]/\d{13,16}[/\d]{0,17}:[0-9a-f]{32}|(?:api|sdk)-[0-9a-f]{8}-[0-9a-f-]{27}|\d{1,9}\|[A-Za-z0-9]{40}|AQE[A-Za-z0-9+/]{60,250}={0,2}-[A-Za-z0-9+/]{43}=-|endr\+[\w-]{16}|PRD-[0-9a-f]{8,12}-[0-9a-f-]{19}|KEY01[0-9A-F]{30}_|cio[A-Za-z0-9]{32}\b|A{21}[\w+/]{20}[\w+/]{0,60}=\w{40}|pk_\d{4,12}_[A-Z0-9]{32}|pd[a-z]{2}\+_\w{16}|y[0-3]_[\w-]{50}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24})'
   - id: workbench.chat-bot-token
     name: Telegram or Discord bot token
     pattern: '(\d{8,10}:AA[\w-]{32}|\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27})'
   - id: workbench.chat-webhook
     name: Webhook address
-    pattern: '(?:discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d{15,21}/|/open-apis/bot/(?:v2/)?hook/|hooks\.zapier\.com/hooks/catch/\d{1,12}/|hook\.[a-z0-9]{2,4}\.make\.com/|maker\.ifttt\.com/[\w/]{1,60}/key/|/IncomingWebhook/|api\.day\.app/|hooks\.slack\.com/[a-z]{7,9}/T[A-Z0-9]{6,12}/[A-Z0-9]{6,12}/)([\w-]{6})'
+    pattern: '(?:discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d{15,21}/|/open-apis/bot/(?:v2/)?hook/|hook\.[a-z0-9]{2,4}\.make\.com/|maker\.ifttt\.com/[\w/]{1,60}/key/|/IncomingWebhook/|api\.day\.app/|hooks\.slack\.com/[a-z]{7,9}/T[A-Z0-9]{6,12}/[A-Z0-9]{6,12}/)([\w-]{6})'
   - id: workbench.chinese-platform-token
     name: Baidu, Feishu, Coze, DingTalk, ServerChan or Zhipu credential
     pattern: '\b(bce-v3/ALTAK-[A-Za-z0-9]{16,32}/[0-9a-f]{32}|2[45]\.[0-9a-f]{32}\.\d{6,9}\.\d{10}\.\d{6}-|[tu]-g10[A-Za-z0-9]{30}|(?:sat_|cztei_)[A-Za-z0-9]{56}|SEC[0-9a-f]{64}|SCT\d{4,7}T[A-Za-z0-9]{20}|ms-[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b)'
@@ -40,15 +43,18 @@ rules:
   - id: workbench.labelled-secret
     name: Token of any vendor whose own prefix says that it is secret
     pattern: '\b((?:[A-Za-z][A-Za-z0-9]{1,11}[_.-]){0,2}(?:sk|pat|secret|tkn|SK|PAT|SECRET)[_-](?:[a-z][a-z0-9]{1,10}[_-]){0,2}[A-Za-z0-9]{20})'
-  # Ids look like the next two as well, so vendors.py asks for more: both letter cases, and no name such as `id`.
+  # Ids look like the next three as well, so vendors.py asks for more, such as no name like `id` before them.
   - id: workbench.likely-key
-    name: Token of any vendor whose own prefix says that it is a key
-    pattern: '\b((?:[A-Za-z][A-Za-z0-9]{1,11}[_.-]){0,2}(?:sec|token|apikey|api|key|app|KEY|API)[_-](?:[a-z][a-z0-9]{1,10}[_-]){0,2}[A-Za-z0-9]{24})'
+    name: Token of any vendor whose own prefix says that it is a key, or where it is valid
+    pattern: '\b((?:[A-Za-z][A-Za-z0-9]{1,11}[_.-]){0,2}(?:sk|pat|sec|secret|token|[a-z]{0,8}key|api|app|access|KEY|API|live|prod|production|server)[_-](?:[a-z][a-z0-9]{1,10}[_-]){0,2}[\w-]{20})'
   - id: workbench.likely-token
     name: Prefix and random part that is longer than ids are
-    pattern: '(?:^|[^\w-])([A-Za-z][\w-]{1,20}[_-][A-Za-z0-9]{32})'
+    pattern: '(?:^|[^\w-])([A-Za-z][\w-]{1,20}[_-][A-Za-z0-9]{32}|[a-z]{3,12}[_-][\w-]{32}|[a-z]{1,8}\.eyJ[\w-]{32})'
     # More than hexadecimal can reach.
     min_entropy: 4.3
+  - id: workbench.likely-hex-token
+    name: Short prefix and more hexadecimal digits than ids have
+    pattern: '(?:^|[^\w-])([a-z]{2,5}_(?:[a-z0-9]{2,4}_)?(?:[0-9a-f]{40}|[0-9a-f]{64}))\b'
   # Not a secret in itself: Base64 with twelve ASCII bytes in a row, to be decoded and scanned in turn.
   - id: workbench.base64
     name: Base64 of text

@@ -63,6 +63,7 @@ _JOINS = [
         (Sure.LOOSE, rf"{_NAME_END}{_ASIDE}?{_COPULA}[ 　]?(?:\*\*)?"),
         (Sure.LOOSE, rf"{_NAME_END}[ \t]*+(?:[|│][ \t]*+|(?<=[ \t{CJK}]))(?:\*\*)?"),
         (Sure.FAINT, rf"(?P<between>(?: [^\W\d]{{1,16}}){{1,3}}?){_ASIDE}?{_COPULA} ?(?![^\W\d]+\s)"),
+        (Sure.FAINT, rf"(?P<between>(?: [\w-]{{1,20}}){{1,4}}?) (?={QUOTE}?(?-i:(?=\w{{0,20}}[G-Z])[^\W_]{{24}}))"),
     ]
 ]
 _ELEMENT = re.compile(rf"(?:{QUOTE}|\s)?[^<>\n]{{0,120}}>\s{{0,80}}+(?=<!\[|[^<]{{1,320}}</|[^\s<@]{{8}})")
@@ -120,7 +121,7 @@ def _trimmed(value: str) -> str:
     """The value without the full stop or the closing brackets of what surrounds it."""
     for _ in range(8):
         opener = {")": "(", "]": "[", "}": "{", ">": "<"}.get(value[-1:])
-        if not (value.count(opener) < value.count(value[-1]) if opener else value.endswith((".", ",", ";", "|"))):
+        if not (value.count(opener) < value.count(value[-1]) if opener else value.endswith(tuple(".,;:|"))):
             break
         value = value[:-1]
     return value

@@ -55,15 +55,17 @@ _PLACEHOLDER = _any_of(
     r"\d{1,3}-(?:\d\d|(?:char|digit|bit|byte|word|factor|day|hour|min)[a-z-]*)",
     r"(?:sha|aes|base|utf|latin|md|argon|rsa|oauth|pbkdf|[hre]s)-?\d{1,4}(?:id|[_-][a-z\d_-]*)?",
     # Where a secret is kept, not what it is.
+    rf"(?:[a-z_]+\.)+[a-z_]*{_THING}|os\.(?:environ|getenv)\b.*",
     r"(?:arn|vault|env|ssm|secretsmanager|file|ref):\S+|[a-z][a-z+\d]*://\S*|projects/\S+/secrets/\S+|[a-z]:\\.*",
     r"(?:~|\.\.?|/(?:home|usr|var|etc|opt|srv|tmp|run|root|app|data|code|src|mnt|work\w*|users))(?:/.*)?",
     r"(?-i:(?:/[a-z_.-]+)+/?)",
     r"\S+\.(?:pem|key|json|txt|ya?ml|env|p12|pub)|(?-i:[a-z_-]+(?:/[a-z_-]+)+)|pk[_-](?:live|test|lf)[_-]\S+",
 )
 _CODE = _any_of(
-    r"(?-i:[a-z_]+|[A-Z][A-Za-z]+)(?:\.[a-z_]\w*)*[(\[](?:[a-z_.,\[]*|\d)[)\]]*:?",
-    r"(?:self|this|(?-i:[a-z_]{2,}))(?:\.(?-i:[a-z_]{2,}(?:[A-Z][a-z]+)*|[A-Z_]{3,}))+!?|[a-z_]+\.\w+\(\).*",
-    rf"[:@]?(?!secret$)(?:[a-z]+_)*{_THING}(?:_?hash)?|await|new|lambda|function|!\w+",
+    r"(?-i:[a-z_]+|[A-Z][A-Za-z]+)(?:\.[a-z_]\w*)*[(\[](?:[a-z_.,\[]*|[:-]{0,2}\d:?)[)\]]*:?",
+    r"(?:self|this|(?-i:[a-z_]{2,}))(?:\.(?-i:[a-z_]{2,}(?:[A-Z][a-z]+)*|[A-Z_]{3,}))+!?|[a-z_]+(?:\.\w+[(\[]|\(\)|\(\w+\.\w+\().*",
+    rf"[:@]?(?!secret$)(?:[a-z]+_)*{_THING}(?:_?hash)?|await|new|lambda|function|!\w+|\w+\[|(?:null|!\d)[,)].*",
+    r"(?-i:[A-Z]\w*(?:Key|Token|Auth|Password|Secret|Credential)s?(?:[A-Z][a-z]+)*)",
 )
 _SENTENCE = _any_of(
     r"\b(?:is|are|was|be|must|should|the|your?|not|no|too|at|of|to|for|or|has|cannot|please|enter|forgot|invalid|wrong"
@@ -73,13 +75,16 @@ _SENTENCE = _any_of(
 _SEED = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}")
 _CJK_TEXT = re.compile(f"[{CJK}](?<![＂＇])")
 _SLUG = re.compile(r"[a-z]+(?:[_.:/-](?:[a-z]+|v?\d{1,2}|20\d\d))+|\S+@[a-z\d-]+(?:\.[a-z]+)+")
+# The name of a resource with its generated suffix, and the address of a coin.
+_NO_TOKEN = re.compile(r"(?:[a-z]+-){2,}(?=.*\d)[a-z\d]{5}|0x[0-9a-fA-F]{40}")
+_PASSPHRASE = re.compile(r"(?:[a-z]{3,}[_.-]){3,}\d+")
 _MIXED = re.compile(r"\d|[^\W_][!@#$%^&*+=~?]+[^\W_]")
 _UNSPOKEN = re.compile(r"[a-z]{24,}|sk[_-].+")
 _CHUNK = re.compile(r"[A-Za-z0-9]+")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _CAMEL_WORD = re.compile(r"(?:[A-Z]|(?<![A-Za-z0-9]))(?=.?.?[aeiouy]|(?<=[AEIOU]))[a-z]{2,}+(?![0-9])|API|URL|HTTP")
 _IDENTIFIER = re.compile(r"[a-z]*[A-Z_][A-Za-z_.]*:?|[a-z_]*[a-z]\d{1,3}(?:_[a-z]+)+")
-_NOT_DRAWN = re.compile(r".*\s|0x[0-9a-fA-F]{40}$|[a-z]{2,12}[:/]|.*\.[a-z]{2,4}$|[^\x21-\x7e]")
+_NOT_DRAWN = re.compile(r".*\s|[a-z]{2,12}[:/]|.*\.[a-z]{2,4}$|[^\x21-\x7e]")
 
 
 def is_random(value: str) -> bool:
@@ -110,7 +115,9 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
         return value.isascii() and value.isdigit() and 3 <= len(value) <= 8
     if len(value) < (16 if proof >= Proof.RANDOM else 8 if kind != "password" else 6 if proof is Proof.MIXED else 3):
         return False
-    if _PLACEHOLDER.fullmatch(unquote(value).strip()) or (not quoted and _CODE.fullmatch(value)):
+    if _PLACEHOLDER.fullmatch(unquote(value).strip()) or (kind != "password" and _NO_TOKEN.fullmatch(value)):
+        return False
+    if not quoted and (_CODE.fullmatch(value) or (_SENTENCE.fullmatch(value) and len(value) < 8)):
         return False
     if not quoted and kind == "token" and ("(" in value or (_IDENTIFIER.fullmatch(value) and not is_random(value))):
         return False
@@ -119,10 +126,10 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
     if _CJK_TEXT.search(value):
         # A password may hold a few such characters, but then beside a run of others; a message is mostly them.
         return kind == "password" and proof is Proof.ANY and len(_CJK_TEXT.findall(value)) * 2 < len(value) > 7
+    if kind == "password" and (_SEED.fullmatch(value) or _PASSPHRASE.fullmatch(value)):
+        return True
     if " " in value.strip():
-        return (
-            kind == "password" and proof is Proof.ANY and (bool(_SEED.fullmatch(value)) or not _SENTENCE.search(value))
-        )
+        return kind == "password" and proof is Proof.ANY and not _SENTENCE.search(value)
     if proof is Proof.ANY or is_random(value) or _UNSPOKEN.fullmatch(value):
         return True
     return bool(_MIXED.search(value) and not _SLUG.fullmatch(value))

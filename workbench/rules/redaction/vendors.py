@@ -33,12 +33,17 @@ _TOKEN_REST = re.compile(r"(?:[\w-]++|[.~](?=[\w-]))*+", re.ASCII)
 _BASE64_REST = re.compile(r"(?:[\w+/-]++|[.~](?=[\w-]))*+=*", re.ASCII)
 _WRAPPED_REST = re.compile(r"(?:[\w+/-]++|(?<=[\w+/-]{60})\r?\n(?=[\w+/-]++=*(?![^\s\"'\\])))*+=*", re.ASCII)
 _BLOB = re.compile(r"[A-Za-z0-9+/]{80}")
-_HOLDS_BASE64 = re.compile(r"whsec_|fm[12]|glc_|sntrys_|JQQJ|Atz")
+_HOLDS_BASE64 = re.compile(r"whsec_|AQE|A{21}|fm[12]|glc_|sntrys_|JQQJ|Atz")
 _BASE64_LETTERS = string.ascii_letters + string.digits + "+/-_"
-_PREFIX = re.compile(r"^(?:(?:[a-z][a-z0-9]{1,11}|[A-Z]{3,8})[_.-]){1,3}")
-_PUBLIC = re.compile(r"(?:pk|pub|public|cs|phc|sha\d+|cur|cursor|page|next|chatcmpl)[_-]")
-# The name before a token, or the slash that makes it part of a path.
-_NAMED = re.compile(r"""(?:(?<![\w-])([\w-]++)\\*["'＂]? ?[:=] ?\[?\\*["'＂]?|[\w/+.-])\Z""", re.ASCII)
+_PREFIX = re.compile(r"^(?:(?:[a-z][a-z0-9]{1,11}|[a-z](?=\.)|[A-Z]{3,8}|[A-Z][a-z]{2,11})[_.-]){1,3}")
+_PUBLIC = re.compile(
+    r"(?:pk|pub|public|cs(?=_[lt])|phc|sha\d*|hash|blob|git|rev|tx|cur|cursor|page|next|chatcmpl)[_.-]"
+)
+# After these even hexadecimal is no id.
+_SECRET_PREFIX = re.compile(r"(?:key|token|secret|access|^live)[_-]")
+# The name before a token, past any markup.
+_NAMED = re.compile(r"(?<![\w-])([\w-]++)(?:[^\w\n]|\b(?:[Vv]alue|t[dh]|string|[bS])\b){1,32}\Z", re.ASCII)
+_JOINED = re.compile(r"[\w/+.-]", re.ASCII)
 _OWN, _LONGEST = "workbench.", 256
 _loading = threading.Lock()
 
@@ -135,13 +140,19 @@ def _is_token(text: str, start: int, end: int, rule: str) -> bool:
     if not rule.startswith(_OWN):
         return not re.search(r"(?i)x{12}|0{24}", token)
     if rule.startswith(_OWN + "likely"):
-        name = _NAMED.search(text, max(0, start - 48), start)
-        if _PUBLIC.match(token) or (name and (not name[1] or is_identifier(name[1]))):
-            return False
-        body = _PREFIX.sub("", token)
-        return (
-            body != token
-            and proves(body, "token", Proof.CASED)
-            and (rule.endswith("key") or (len(body) >= 32 and is_dense(body)))
-        )
+        name = _NAMED.search(text, max(0, start - 64), start)
+        # After a slash or the like it is part of a path.
+        joined = start and _JOINED.match(text, start - 1)
+        return not (joined or (name and is_identifier(name[1]))) and _is_likely(token, rule)
     return proves(token, "token", Proof.ANY) and (is_random(token) or bool(re.search(r"[A-Za-z0-9]{16}", token)))
+
+
+def _is_likely(token: str, rule: str) -> bool:
+    """Whether the part after an unknown vendor's prefix is longer and more random than that of an id."""
+    prefix = token.removesuffix(body := _PREFIX.sub("", token))
+    if not prefix or _PUBLIC.match(token) or is_identifier(prefix):
+        return False
+    if rule.endswith("hex-token") or (_SECRET_PREFIX.search(prefix) and len(body) >= 24):
+        return proves(body, "token", Proof.RANDOM)
+    long_enough = len(body) >= 20 if rule.endswith("key") else len(body) >= 32 and is_dense(body)
+    return long_enough and proves(body, "token", Proof.CASED)
