@@ -165,8 +165,8 @@ def _plain(text: str, at: int, name: Name, firm: bool, limit: int) -> tuple[Valu
             if more and not is_random(word):
                 value = value._replace(end=more.end())
                 # Several words are a passphrase only if the line ends with them; otherwise a sentence goes on.
-                whole_line = more[0].count(" ") > 2 and value.end == line_end(text, at, limit)
-                firm = firm and (whole_line or name.kind == "field")
+                whole_line = firm and more[0].count(" ") > 2 and value.end == line_end(text, at, limit)
+                firm = whole_line or (firm and name.kind == "field")
     return value, _judge(text, value, name, firm)
 
 

@@ -3,8 +3,9 @@
 import html
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,12 +20,11 @@ _CONTROLS = dict(zip("nrtbf/", "\n\r\t\b\f/", strict=True))
 class _Escape(NamedTuple):
     sign: str
     pattern: re.Pattern[str]
-    read: Callable[[re.Match[str]], str]
+    read: Callable[[str], str]
 
 
 def _escape(sign: str, rest: str, read: Callable[[str], str]) -> _Escape:
-    cached = lru_cache(maxsize=1024)(read)
-    return _Escape(sign, re.compile(re.escape(sign) + rest, re.DOTALL), lambda match: cached(match[0]))
+    return _Escape(sign, re.compile(f"({re.escape(sign)}{rest})", re.DOTALL), lru_cache(maxsize=1024)(read))
 
 
 def _backslashed(escape: str) -> str:
@@ -45,7 +45,7 @@ _HEX = "[0-9a-fA-F]"
 # their number tells which string the quote belongs to.
 _BACKSLASH = _escape(
     "\\",
-    rf"(?<!\\\\)(\\*+)(?:[nrtbf/]|x{_HEX}{{2}}|u{_HEX}{{4}}(?:\\\1u{_HEX}{{4}}){{0,63}})",
+    rf"(?<!\\\\)(\\*+)(?:[nrtbf/]|x{_HEX}{{2}}|u{_HEX}{{4}}(?:\\\2u{_HEX}{{4}}){{0,63}})",
     lambda escape: _backslashed(escape).translate(_TO_TWIN),
 )
 _ENTITY = _escape("&", rf"(?:[A-Za-z]{{2,8}}|#[0-9]{{1,7}}|#[xX]{_HEX}{{1,6}});", _entity)
@@ -67,24 +67,29 @@ class View:
     """A text made from another by replacing stretches of it."""
 
     def __init__(
-        self, text: str, parent: "View | None" = None, swaps: Callable[[], Iterable[tuple[int, int, int]]] = tuple
+        self,
+        text: str,
+        parent: "View | None" = None,
+        old: Sequence[str] = (),
+        new: Sequence[str] = (),
+        spliced: bool = False,
     ) -> None:
-        """`swaps` gives each replaced stretch's start, end and new length. Most views are never asked for them."""
-        self.text, self._parent, self._swaps = text, parent, swaps
+        """`old` and `new` are the parts of both texts, kept and replaced in turn. Without any, all stays in place."""
+        self.text, self._parent, self._parts, self._spliced = text, parent, (old, new), spliced
 
     @cached_property
-    def _map(self) -> list[tuple[int, int, int, int]]:
-        rows, shift = [(-1, 0, -1, 0)], 0
-        for start, end, length in self._swaps():
-            rows.append((start + shift, start + shift + length, start, end))
-            shift += length - (end - start)
-        return rows
+    def _edges(self) -> list[list[int]]:
+        return [list(accumulate(map(len, parts or [self.text]), initial=0)) for parts in self._parts]
 
     def _source(self, index: int) -> tuple[int, int]:
-        _, end, source_start, source_end = self._map[bisect_right(self._map, (index + 1,)) - 1]
-        if index < end:
-            return source_start, source_end
-        return source_end + index - end, source_end + index - end + 1
+        old, new = self._edges
+        part = bisect_right(new, index, hi=len(new) - 1) - 1
+        if part % 2 and self._spliced:
+            return old[part], old[part + 1]
+        # A run of escapes, all of one width, is read as one character each.
+        width = (old[part + 1] - old[part]) // (new[part + 1] - new[part]) if part % 2 else 1
+        start = old[part] + (index - new[part]) * width
+        return start, start + width
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """Where a stretch of this view lies in the first text. It never cuts an escape in two."""
@@ -103,25 +108,23 @@ class View:
         )
 
     def undo(self, escape: _Escape) -> "View":
-        if escape.sign not in self.text or (text := escape.pattern.sub(escape.read, self.text)) == self.text:
+        if escape.sign not in self.text or len(old := escape.pattern.split(self.text)) == 1:
             return self
-
-        def swaps() -> Iterable[tuple[int, int, int]]:
-            for match in escape.pattern.finditer(self.text):
-                width = len(match[0]) // len(escape.read(match))
-                yield from ((at, at + width, 1) for at in range(match.start(), match.end(), width))
-
-        return View(text, self, swaps)
+        if escape.pattern.groups > 1:
+            del old[2::3]
+        new = old.copy()
+        new[1::2] = map(escape.read, old[1::2])
+        return self if new == old else View("".join(new), self, old, new)
 
 
 def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> View:
     """The text with each stretch, given in order, replaced."""
-    parts, swaps, done = [], [], 0
-    for start, end, new in edits:
-        parts += [text[done:start], new]
-        swaps.append((start, end, len(new)))
+    old, new, done = [], [], 0
+    for start, end, replacement in edits:
+        old += [text[done:start], text[start:end]]
+        new += [old[-2], replacement]
         done = end
-    return View("".join([*parts, text[done:]]), View(text), lambda: swaps)
+    return View("".join([*new, text[done:]]), View(text), [*old, text[done:]], [*new, text[done:]], True)
 
 
 def is_plain(text: str) -> bool:
@@ -155,8 +158,10 @@ def literal(body: str) -> View:
 
 def comparable(text: str) -> list[View]:
     """Readings in which a secret is spelt alike however it was escaped: no backslashes, and bare quotes."""
-    views = (view.undo(_STRAY).undo(_SURROGATES) for view in readings(text))
-    return [View(_encodable(view.text).replace("＂", '"').replace("＇", "'"), view) for view in views]
+    views = (view.undo(_STRAY) for view in readings(text))
+    # Every surrogate starts with this byte, which is far quicker to look for.
+    views = (view.undo(_SURROGATES) if b"\xed" in utf8(view.text) else view for view in views)
+    return [View(view.text.replace("＂", '"').replace("＇", "'"), view) for view in views]
 
 
 def decoded(text: str) -> str:
@@ -166,11 +171,6 @@ def decoded(text: str) -> str:
         view = undone
     text = view.undo(_SURROGATES).text
     return re.sub(r"""\\+(["']?)""", lambda match: match[1] or "\\", text).translate(_FROM_TWIN)
-
-
-def _encodable(text: str) -> str:
-    """The text at the same length without surrogates, which native code refuses."""
-    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def utf8(text: str) -> bytes:

@@ -125,6 +125,7 @@ def words(name: str) -> str:
     return "_".join(_WORD.findall(name.title() if name.isupper() and not name.isascii() else name)).lower()
 
 
+@lru_cache(maxsize=1024)
 def is_metadata(name: str) -> bool:
     """Whether the name is that of a fact about a secret, such as its id, type or age."""
     return bool(_METADATA.search(words(name)) or is_identifier(name))

@@ -14,10 +14,10 @@ from workbench.rules.redaction.structure import Edit, is_allowed, place
 from workbench.rules.redaction.traces import repeats
 
 _MAX_PASSES = 8
-# A batch of this many texts stays in the processor's cache, and shares out Kingfisher's cost per call.
-_BATCH, _LONG = 64, vendors.WINDOW // 4
+# A batch of about this many characters stays in the processor's cache, and shares out the cost per call.
+_BATCH = 100_000
 # Wider than the gap that any of Kingfisher's rules lets pass between a name and its value.
-_BETWEEN = b"\n" * 12
+_BETWEEN = "\n" * 12
 
 
 def _has_own_rules(secrets: Secrets) -> bool:
@@ -65,8 +65,9 @@ def scan(text: str, secrets: Secrets, allowed: Sequence[str] = ()) -> list[Edit]
 def suspects(texts: Sequence[str], secrets: Secrets = DEFAULT) -> set[int]:
     """The indexes of the texts that `redact` may change or refuse. It leaves all others as they are."""
     found: set[int] = set()
-    for first in range(0, len(texts), _BATCH):
-        batch = texts[first : first + _BATCH]
+    step = 1 + _BATCH * len(texts) // (1 + sum(map(len, texts)) + len(_BETWEEN) * len(texts))
+    for first in range(0, len(texts), step):
+        batch = texts[first : first + step]
         try:
             found.update(first + index for index in _suspects(batch, secrets))
         except ScanError:
@@ -75,29 +76,25 @@ def suspects(texts: Sequence[str], secrets: Secrets = DEFAULT) -> set[int]:
 
 
 def _suspects(texts: Sequence[str], secrets: Secrets) -> Iterator[int]:
-    owners, views = [], []
-    for index, text in enumerate(texts):
-        if len(text) > _LONG:
-            yield from [index] if _spans(text, secrets) else []
-        elif is_plain(text):
-            owners.append(index)
-            views.append(text)
-        else:
-            for view in readings(text):
-                owners.append(index)
-                views.append(view.text)
-    encoded = list(map(utf8, views))
-    data = _BETWEEN.join(encoded)
-    ends = list(accumulate(len(one) + len(_BETWEEN) for one in encoded))
-    matched = {
-        owners[at]
-        for start, end, _ in vendors.matches(data)
-        for at in range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1)
-    }
-    # Many a match is the Base64 of a cursor, which takes a closer look to clear.
-    yield from (index for index in matched if _spans(texts[index], secrets))
-    for at in {bisect_right(ends, start) for start, _, _ in context.leads(data)}:
-        if any(context.find(views[at], encoded[at])):
-            yield owners[at]
+    owners: Sequence[int] = range(len(texts))
+    views = texts
+    if not is_plain(joined := _BETWEEN.join(texts)):
+        several = [[text] if is_plain(text) else [view.text for view in readings(text)] for text in texts]
+        owners = [index for index, one in enumerate(several) for _ in one]
+        joined = _BETWEEN.join(views := [view for one in several for view in one])
+    data = utf8(joined)
+    matches, leads = vendors.matches(data), [start for start, _, _ in context.leads(data)]
+    if matches or leads:
+        ends = list(accumulate(len(utf8(view)) + len(_BETWEEN) for view in views))
+        matched = {
+            owners[at]
+            for start, end, _ in matches
+            for at in range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1)
+        }
+        # Many a match is the Base64 of a cursor, which takes a closer look to clear.
+        yield from (index for index in matched if _spans(texts[index], secrets))
+        for at in {bisect_right(ends, start) for start in leads}:
+            if any(context.find(views[at], utf8(views[at]))):
+                yield owners[at]
     if _has_own_rules(secrets):
         yield from (owner for owner, view in zip(owners, views, strict=True) if any(custom.find(view, secrets)))

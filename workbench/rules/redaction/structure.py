@@ -12,7 +12,10 @@ from workbench.rules.redaction.spans import MARKER, Span, in_marker
 Path = tuple[str | int, ...]
 
 _STARTS_STRUCTURED = re.compile(r"""\s*(?:[\[{("]|\w+\()""")
-_TOKEN = re.compile(r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|[^\s"'\[\]{}(),:=]++|\S""", re.DOTALL)
+_STRING = r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?"""
+_TOKEN = re.compile(rf"""{_STRING}|[^\s"'\[\]{{}}(),:=]++|\S""", re.DOTALL)
+# A whole list or object of up to four levels.
+_CONTAINER = re.compile(rf"""[\[{{(](?:[^"'\[\]{{}}()]++|{_STRING}|""" * 4 + "(?!)" + r")*+[\]})]" * 4, re.DOTALL)
 _IS_KEY = re.compile(r"\s*[:=]")
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*")
 _MAX_PATH = 256
@@ -39,8 +42,8 @@ def place(text: str, spans: Sequence[Span], root: Path = ()) -> list[Edit]:
         return [Edit(span, root) for span in spans if not in_marker(text, span.start, span.end)]
     edits: list[Edit] = []
     path: list[str | int] = []
-    index = 0
-    for token in _TOKEN.finditer(text):
+    index = end = 0
+    while token := _TOKEN.search(text, end):
         (start, end), first, touching = token.span(), token[0][0], []
         while index < len(spans) and spans[index].start < end:
             touching.append(spans[index])
@@ -54,7 +57,9 @@ def place(text: str, spans: Sequence[Span], root: Path = ()) -> list[Edit]:
             edits += _edits(token, touching, (*root, *path[:_MAX_PATH]), valid)
         if index == len(spans):
             break
-        if first in "[{(":
+        if first in "[{(" and (clean := _CONTAINER.match(text, start, spans[index].start)):
+            end = clean.end()
+        elif first in "[{(":
             path.append("" if first == "{" else 0)
         elif path and first in "]})":
             path.pop()

@@ -67,7 +67,8 @@ _JOINS = [
     ]
 ]
 _ELEMENT = re.compile(rf"(?:{QUOTE}|\s)?[^<>\n]{{0,120}}>\s{{0,80}}+(?=<!\[|[^<]{{1,320}}</|[^\s<@]{{8}})")
-_NAME_PART = re.compile(r"(?<![\w.-])[\w.-]++\Z")
+_NAME_PART = re.compile(r"\A[\w.-]+")
+_TAG_START = re.compile(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""")
 _KEYWORD = re.compile(r"--[\w.-]+ [^\s-]|[A-Z_]+ \\?'")
 _ARGUMENT = re.compile(rf"{QUOTE}, ?(?=b?{QUOTE})")
 _LABEL = re.compile(
@@ -135,7 +136,7 @@ def line_end(text: str, start: int, limit: int) -> int:
 def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
     """Each place where the value of the name at `start:end` may begin, and how surely."""
     # A name in another script is found by its last part alone.
-    lead = _NAME_PART.sub("", text[max(0, start - 64) : start])
+    lead = _NAME_PART.sub("", text[max(0, start - 64) : start][::-1], 1)[::-1]
     if text.startswith(_AFTER_LABELLED, end) and _LABEL.search(lead):
         left = max(
             [0, start - 200, *(edge.end() - 1 for edge in _RECORD_EDGE.finditer(text, max(0, start - 200), start))]
@@ -145,7 +146,7 @@ def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
         # A value that comes first must end before the name, or it is just the string that holds the name.
         if key and (key.start() >= end or read(text, key.end(), end).after < start):
             yield key.end(), Sure.FIRM
-    if re.search(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""", lead) and (tag := _ELEMENT.match(text, end)):
+    if _TAG_START.search(lead) and (tag := _ELEMENT.match(text, end)):
         yield tag.end(), Sure.FIRM
     if (comma := _ARGUMENT.match(text, end)) and (
         re.search(rf"[(\[]\s*b?{QUOTE}\Z", lead) or text.startswith("-", start)
@@ -154,10 +155,13 @@ def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
     # A flag's value, or a quoted one after a keyword as in SQL, is as sure as an assignment.
     if _KEYWORD.match(text, start, end + 3):
         yield end + 1, Sure.FIRM
+    tried: set[int] = set()
     for sure, pattern in _JOINS:
-        if not (join := pattern.match(text, end)) or is_metadata(join.groupdict().get("between") or ""):
+        if not (join := pattern.match(text, end)) or (sure is Sure.FAINT and is_metadata(join["between"])):
             continue
-        if join.groupdict().get("closed") or not _closes(text, join.end()):
+        # Several joins may lead to one place, and the first is the surest.
+        if join.end() not in tried and (join.groupdict().get("closed") or not _closes(text, join.end())):
+            tried.add(join.end())
             yield join.end(), sure
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from ahocorasick_rs import AhoCorasick, Implementation
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from workbench.rules.redaction.escapes import comparable
+from workbench.rules.redaction.escapes import comparable, positions, utf8
 from workbench.rules.redaction.names import HEADS
 from workbench.rules.redaction.spans import Span, in_marker, merge
 
@@ -32,9 +32,11 @@ _views = lru_cache(maxsize=2)(comparable)
 
 
 @lru_cache(maxsize=8)
-def _searcher(sought: frozenset[str]) -> tuple[AhoCorasick, list[str]]:
+def _searcher(sought: frozenset[str]) -> tuple[BytesAhoCorasick, list[str]]:
+    """It searches bytes, since native code refuses surrogates and leaves a UTF-8 copy on a string that it reads."""
+    listed = list(sought - {""})
     # A DFA would take quadratic time to build for a long, repetitive secret.
-    return AhoCorasick(listed := list(sought - {""}), implementation=Implementation.NoncontiguousNFA), listed
+    return BytesAhoCorasick(map(utf8, listed), implementation=Implementation.NoncontiguousNFA), listed
 
 
 def occurrences(text: str, sought: Iterable[str], alone_below: int = PIECE) -> Iterator[tuple[str, int, int]]:
@@ -42,7 +44,11 @@ def occurrences(text: str, sought: Iterable[str], alone_below: int = PIECE) -> I
     searcher, listed = _searcher(frozenset(sought))
     for view in _views(text) if listed else ():
         text = view.text
-        for index, start, end in searcher.find_matches_as_indexes(text, overlapping=True):
+        found = searcher.find_matches_as_indexes(data := utf8(text), overlapping=True)
+        position = positions(data, {offset for _, offset, _ in found})
+        for index, offset, _ in found:
+            start = position[offset]
+            end = start + len(listed[index])
             alone = end - start < alone_below or (end - start > PIECE and listed[index].isdigit())
             if alone and (_MID_WORD.match(text, start) or _MID_WORD.match(text, end)):
                 continue

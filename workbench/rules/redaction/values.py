@@ -89,7 +89,7 @@ _NOT_DRAWN = re.compile(r".*\s|[a-z]{2,12}[:/]|.*\.[a-z]{2,4}$|[^\x21-\x7e]")
 
 def is_random(value: str) -> bool:
     """Whether the value changes between digits and letter cases too often to be made of words and numbers."""
-    value = value[:256]
+    value = value[:96]
     if len("".join(_CAMEL_WORD.findall(value))) > 0.7 * len(value):
         return False
     chunks = [(len(chunk), len(_PIECE.findall(chunk))) for chunk in _CHUNK.findall(value)]
@@ -115,6 +115,10 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
         return value.isascii() and value.isdigit() and 3 <= len(value) <= 8
     if len(value) < (16 if proof >= Proof.RANDOM else 8 if kind != "password" else 6 if proof is Proof.MIXED else 3):
         return False
+    if kind == "password" and _SEED.fullmatch(value):
+        return True
+    if " " in value.strip() and (kind, proof) != ("password", Proof.ANY):
+        return False
     if _PLACEHOLDER.fullmatch(unquote(value).strip()) or (kind != "password" and _NO_TOKEN.fullmatch(value)):
         return False
     if not quoted and (_CODE.fullmatch(value) or (_SENTENCE.fullmatch(value) and len(value) < 8)):
@@ -126,10 +130,10 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
     if _CJK_TEXT.search(value):
         # A password may hold a few such characters, but then beside a run of others; a message is mostly them.
         return kind == "password" and proof is Proof.ANY and len(_CJK_TEXT.findall(value)) * 2 < len(value) > 7
-    if kind == "password" and (_SEED.fullmatch(value) or _PASSPHRASE.fullmatch(value)):
-        return True
     if " " in value.strip():
-        return kind == "password" and proof is Proof.ANY and not _SENTENCE.search(value)
+        return not _SENTENCE.search(value)
     if proof is Proof.ANY or is_random(value) or _UNSPOKEN.fullmatch(value):
         return True
-    return bool(_MIXED.search(value) and not _SLUG.fullmatch(value))
+    return bool(
+        _MIXED.search(value) and (not _SLUG.fullmatch(value) or (kind == "password" and _PASSPHRASE.fullmatch(value)))
+    )

@@ -44,6 +44,8 @@ _SECRET_PREFIX = re.compile(r"(?:key|token|secret|access|^live)[_-]")
 # The name before a token, past any markup.
 _NAMED = re.compile(r"(?<![\w-])([\w-]++)(?:[^\w\n]|\b(?:[Vv]alue|t[dh]|string|[bS])\b){1,32}\Z", re.ASCII)
 _JOINED = re.compile(r"[\w/+.-]", re.ASCII)
+# No token is shorter than a run, and the vendor's name that a rule wants before one lies within the lead.
+_RUN, _LEAD = 16, 63
 _OWN, _LONGEST = "workbench.", 256
 _loading = threading.Lock()
 
@@ -56,8 +58,7 @@ def _load() -> "Scanner":
     return Scanner(Rules([Path(__file__).with_name("shapes.yml")]), base64=False)
 
 
-def matches(data: bytes) -> list[tuple[int, int, str]]:
-    """The byte span and rule of each match in one window."""
+def _scan(data: bytes) -> list[tuple[int, int, str]]:
     try:
         with _loading:
             scanner = _load()
@@ -71,6 +72,33 @@ def matches(data: bytes) -> list[tuple[int, int, str]]:
         for finding in findings
         if finding.visible and not _SKIPPED.search(finding.rule_id)
     ]
+
+
+def matches(data: bytes) -> list[tuple[int, int, str]]:
+    """The byte span and rule of each match. Only the surroundings of long runs without blanks are searched."""
+    # Searching all of one short text is quicker than cutting it.
+    if len(data) <= _OVERLAP and not _scan(data):
+        return []
+    import numpy as np
+
+    codes = np.frombuffer(data, np.int8)
+    starts = (codes > ord(" ")) & (codes != ord('"'))
+    # Each step widens the stretch that an entry speaks for: first to a run, then to a run with its lead.
+    for step in 1, 2, 4, 8:
+        starts = starts[step:] & starts[:-step]
+    near = np.concatenate([np.zeros(_RUN, bool), starts, np.zeros(_RUN - 1 + _LEAD, bool)])
+    for step in 1, 2, 4, 8, 16, 32, 16:
+        near = near[step:] | near[:-step]
+    excerpts = codes[near[: len(data)]].tobytes()
+    found = [
+        (at + start, at + end, rule)
+        for at in range(0, max(len(excerpts) - _OVERLAP, 1), WINDOW - _OVERLAP)
+        for start, end, rule in _scan(excerpts[at : at + WINDOW])
+    ]
+    if not found:
+        return []
+    origin = np.flatnonzero(near)
+    return [(origin.item(start), origin.item(end - 1) + 1, rule) for start, end, rule in found]
 
 
 @cache
@@ -91,12 +119,7 @@ def _hint(token: str, rule: str) -> str:
 
 def find(text: str, data: bytes) -> Iterator[Span]:
     """Vendor tokens, and stretches of kind BASE64 that have yet to be looked into. `data` is the text in UTF-8."""
-    found = [
-        (at + start, at + end, rule)
-        for at in range(0, max(len(data) - _OVERLAP, 1), WINDOW - _OVERLAP)
-        for start, end, rule in matches(data[at : at + WINDOW])
-    ]
-    if not found:
+    if not (found := matches(data)):
         return
     # A rule that spans blanks may stop inside a character.
     found = [row for row in found if data[row[0]] < 128 and data[row[1] - 1] < 128]
