@@ -158,7 +158,10 @@ def _check(args: argparse.Namespace) -> int:
 
     capture = wb.load(_source(args.capture), **_reading(args)) if args.capture else None
     options = {"output_type": _import(args.output_type), "context": _import(args.context)}
-    checklist = wb.check(_candidate(args.candidate), capture, seed=args.seed, **options)
+    try:
+        checklist = wb.check(_candidate(args.candidate), capture, seed=args.seed, **options)
+    except ValueError as error:  # It has nothing sound to plant faults in.
+        raise UsageError(error) from None
     print(checklist.results.to_json(orient="records", indent=2) if args.json else repr(checklist))
     if args.write:
         checklist.write(args.write)

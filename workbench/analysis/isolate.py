@@ -14,7 +14,7 @@ import cloudpickle
 
 T = TypeVar("T")
 _PLAIN = {str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset}
-_PLAIN |= {types.FunctionType, types.MethodType, types.CodeType, types.CellType, staticmethod, classmethod, property}
+_PLAIN |= {types.FunctionType, types.MethodType, types.CellType, staticmethod, classmethod, property}
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 

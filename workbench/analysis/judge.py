@@ -136,14 +136,18 @@ def _reason(answer: ToolsToFinalOutputResult) -> str | None:
 
 
 def _finish(work: Coroutine[Any, Any, T]) -> T:
-    """The result of `work`, which gets an event loop only if it pauses. A plain callback so stays in this thread."""
+    """The result of `work`, run under an event loop as the Runner would, and in this thread wherever it can be."""
+    if not _in_loop():
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            # Not `runner.run`, which would hold back an interrupt until the next pause.
+            return runner.get_loop().run_until_complete(work)
     try:
         work.send(None)
     except StopIteration as done:
         return done.value  # type: ignore[no-any-return]
-    # A notebook's own loop is busy with this very cell, so ours needs a thread.
-    loop, context = asyncio.new_event_loop(), contextvars.copy_context()
-    task = loop.create_task(work, context=context)
+    # It has paused, and a notebook's own loop is busy with this very cell.
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
     with closing(loop), ThreadPoolExecutor(1) as thread:
         try:
             future = thread.submit(loop.run_until_complete, task)
@@ -152,3 +156,11 @@ def _finish(work: Coroutine[Any, Any, T]) -> T:
             return future.result()
         finally:
             loop.call_soon_threadsafe(task.cancel)
+
+
+def _in_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

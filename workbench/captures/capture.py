@@ -38,6 +38,9 @@ def bulk() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            if not gc.get_freeze_count():  # This files the new objects as old at once, in place of two more walks.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 

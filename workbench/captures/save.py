@@ -18,6 +18,8 @@ from workbench.rules.result import Result
 if TYPE_CHECKING:
     from workbench.captures.capture import Capture
 
+_NAMES = ["conversation", "run", "call_id", "agent", "tool", "label"]
+
 
 def save(capture: "Capture", path: Path, masked: bool, secrets: Secrets) -> Path:
     if masked and capture.path and path.exists() and path.samefile(capture.path):
@@ -31,12 +33,11 @@ def save(capture: "Capture", path: Path, masked: bool, secrets: Secrets) -> Path
 def masked_results(capture: "Capture", secrets: Secrets) -> Iterator[tuple[Result, Any]]:
     """Each result with its output, as their tables show them but in their own types."""
     shown = capture.shown(secrets)
-    names = shown.results[["conversation", "run", "call_id", "agent", "tool", "label"]].astype(object)
+    names = shown.results[_NAMES]
     variants: dict[str, dict[str, None]] = {}
-    for row, values in enumerate(names.where(names.notna(), None).itertuples(index=False)):
-        result = dataclasses.replace(capture.items[row], **dict(zip(names.columns, values, strict=True)))
-        if result.run and capture.items[row].run is None and result.turn is not None:
-            result.run = None
+    for row, (original, values) in enumerate(zip(capture.items, names.itertuples(index=False), strict=True)):
+        given = {name: value for name, value in zip(_NAMES, values, strict=True) if getattr(original, name) is not None}
+        result = dataclasses.replace(original, **given)
         if isinstance(result.turn, str):
             result.turn = str(shown.places.turn[row])
         if result.arguments is not None:

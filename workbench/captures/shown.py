@@ -45,36 +45,41 @@ class Shown:
                 outputs[row], by_row[row] = leak.value, [*by_row.get(row, ()), *(c.secret for c in leak.changes)]
             elif result in self.leaks:
                 unscanned.append(row)
-        self.turn_of = np.arange(len(self.turn_sizes)).repeat(self.turn_sizes)
-        self.known: dict[int, list[str]] = {}
-        """The raw secrets of each turn that has any."""
-        for row, found in by_row.items():
-            self.known.setdefault(int(self.turn_of[row]), []).extend(found)
         self.finder: tuple[ahocorasick_rs.BytesAhoCorasick, list[str]] | None = None
         if capture.whole is not capture:
             self.finder = capture.whole.shown(secrets).finder
         # A secret may recur in another result with nothing to give it away. A plain word would match too much.
-        elif known := [s for s in set().union(*self.known.values()) if len(s) >= (16 if s.isalpha() else 8)]:
+        elif known := [s for s in set().union(*by_row.values()) if len(s) >= (16 if s.isalpha() else 8)]:
             self.finder = ahocorasick_rs.BytesAhoCorasick([s.encode(errors="replace") for s in known]), known
-        self.arguments = self._mask(arguments, suspect, by_row)
-        self.outputs = self._mask(outputs, unscanned, in_arguments)
+        self.arguments = self._mask(arguments, suspect, self._with_recurring(arguments, by_row))
+        in_outputs = self._with_recurring(outputs, in_arguments)
+        self.outputs = self._mask(outputs, unscanned, in_outputs)
+        self.turn_of = np.arange(len(self.turn_sizes)).repeat(self.turn_sizes)
+        self.known: dict[int, list[str]] = {}
+        """The raw secrets of each turn that has any."""
+        for row, found in [*by_row.items(), *in_outputs.items()]:
+            self.known.setdefault(int(self.turn_of[row]), []).extend(found)
 
-    def _mask(self, texts: list[str], suspect: Iterable[int], known: Mapping[int, list[str]]) -> list[str]:
-        todo: dict[int, list[str]] = {index: [] for index in suspect} | dict(known)
+    def _with_recurring(self, texts: list[str], known: Mapping[int, list[str]]) -> dict[int, list[str]]:
+        """`known`, and for each text the secrets of the whole capture that stand in it."""
+        found = {index: own for index, own in known.items() if texts[index]}
         if self.finder:
             find, secrets = self.finder[0].find_matches_as_indexes, self.finder[1]
             for index, text in enumerate(texts):
                 if matches := find(text.encode(), overlapping=True):
-                    todo[index] = [*todo.get(index, ()), *{secrets[match[0]] for match in matches}]
-        for index, found in todo.items():
-            texts[index] = mask(texts[index], self.secrets, found)
+                    found[index] = [*found.get(index, ()), *{secrets[match[0]] for match in matches}]
+        return found
+
+    def _mask(self, texts: list[str], suspect: Iterable[int], known: Mapping[int, list[str]]) -> list[str]:
+        for index in {*suspect, *known}:
+            texts[index] = mask(texts[index], self.secrets, known.get(index, ()))
         return texts
 
     def mask(self, texts: Iterable[str], turns: Sequence[int] = ()) -> list[str]:
         """Any texts, masked. Give the turn that each was made from, so that pieces of its secrets go too."""
         safe = [text if text.isascii() else encodable(text) for text in texts]
         known = {index: self.known[turn] for index, turn in enumerate(turns) if turn in self.known}
-        return self._mask(safe, flagged(safe, self.secrets), known)
+        return self._mask(safe, flagged(safe, self.secrets), self._with_recurring(safe, known))
 
     def names(self, values: Sequence[str | None]) -> "pd.Series[str]":
         """A column of short texts that mostly repeat. Two that differ only in a secret stay different."""

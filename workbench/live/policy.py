@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.errors import RuleError, ScanError
@@ -109,10 +108,7 @@ def place(error: BaseException) -> str:
     """An exception's type and the line of the user's own code that it came from, without its message."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
-    if not own:
-        return type(error).__name__
-    file = "a notebook cell" if "ipykernel" in own[-1].filename else Path(own[-1].filename).name
-    return f"{type(error).__name__} in {own[-1].name}, line {own[-1].lineno} of {file}"
+    return type(error).__name__ + (f" in {own[-1].name}, line {own[-1].lineno}" if own else "")
 
 
 def safe_body(gate: "Gate", result: Result, leaks: Leaks) -> str | None:

@@ -9,9 +9,10 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from agents import (
@@ -81,11 +82,14 @@ class Thread:
 class Run:
     context_id: int
     main: Thread = field(default_factory=Thread)
-    inner: weakref.WeakKeyDictionary[Context, Thread] = field(default_factory=weakref.WeakKeyDictionary)
     calls: dict[tuple[str, str], Call] = field(default_factory=dict)
     """The latest turn's calls, by agent name and call id."""
     conversation: Hashable = None
     """As an attached gate names it, so that a recording agrees with the gate."""
+
+    @cached_property
+    def inner(self) -> weakref.WeakKeyDictionary[Context, Thread]:
+        return weakref.WeakKeyDictionary()
 
     def calls_of(self, agent: Agent[Any]) -> list[Call]:
         return [call for (name, _), call in list(self.calls.items()) if name == agent.name]
@@ -95,16 +99,19 @@ _runs: dict[int, Run] = {}
 _waiting: dict[Run, None] = {}
 
 
-def run_of(ctx: Context, agent: str = "", call_ids: Iterable[str] = ()) -> Run:
+def run_of(ctx: Context, agent: str = "", call_ids: Collection[str] = ()) -> Run:
     """The run of `ctx`. If it is resuming, give the calls at hand to find it by."""
     key = id(ctx.usage)
     if key not in _runs:
-        calls = [(agent, call_id) for call_id in call_ids] if ctx.usage.requests else []
-        paused = [run for run in list(_waiting) if any(call in run.calls for call in calls)] if calls else []
-        paused.sort(key=lambda run: run.context_id == id(ctx.context))
-        _runs[key] = paused[-1] if paused else Run(id(ctx.context))
+        _runs[key] = (call_ids and ctx.usage.requests and _paused(ctx, agent, call_ids)) or Run(id(ctx.context))
         weakref.finalize(ctx.usage, _forget, key)
     return _runs[key]
+
+
+def _paused(ctx: Context, agent: str, call_ids: Collection[str]) -> Run | None:
+    """The latest run with one of these calls. Only a scripted model reuses ids, and then the context decides."""
+    paused = [run for run in list(_waiting) if any((agent, call_id) in run.calls for call_id in call_ids)]
+    return max(reversed(paused), key=lambda run: run.context_id == id(ctx.context), default=None)
 
 
 def _forget(key: int) -> None:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from types import EllipsisType
 from typing import Any
 
-_UNSET: Any = ...
 _ABSENT = object()
 
 
@@ -34,10 +33,10 @@ class When:
 
     field: str
     _: KW_ONLY
-    equals: Any = _UNSET
-    matches: str = _UNSET
+    equals: Any = ...
+    matches: str | EllipsisType = ...
     """A regular expression, searched for in the field's text."""
-    missing: bool | EllipsisType = _UNSET
+    missing: bool | EllipsisType = ...
     """The field is absent or null."""
     reason: str
 
@@ -47,19 +46,19 @@ class When:
         if not self.reason:
             raise ValueError("When needs a reason code, such as reason='declined'.")
         try:
-            re.compile("" if self.matches is _UNSET else self.matches)
+            re.compile("" if self.matches is ... else self.matches)
         except re.error as error:
             raise ValueError(f"matches= is not a regular expression: {error}.") from None
 
     def _condition(self) -> list[str]:
         names = ("equals", "matches", "missing")
-        return [f"{name}={value!r}" for name in names if (value := getattr(self, name)) is not _UNSET]
+        return [f"{name}={value!r}" for name in names if (value := getattr(self, name)) is not ...]
 
     def __call__(self, result: Any) -> str | None:
         value = lookup(result, self.field)
-        if self.missing is not _UNSET:
+        if self.missing is not ...:
             holds = (value is _ABSENT or value is None) == self.missing
-        elif self.matches is not _UNSET:
+        elif self.matches is not ...:
             holds = value is not _ABSENT and value is not None and bool(re.search(self.matches, str(value)))
         else:  # In Python 0 equals False, in JSON it does not.
             holds = value == self.equals and isinstance(value, bool) == isinstance(self.equals, bool)

@@ -45,7 +45,7 @@ class Decisions(widgets.VBox):  # type: ignore[misc]
         self.bars = bars(replay, findings=True)
         self.timed = bool(table.timestamp.notna().any())
         # Built now, so that the first click on a row does not wait for them.
-        replay.labels.get(0), replay.shown.results
+        replay.labels.prepare(), replay.labels.shown.results, replay.shown.results
         for name in ("tool", "agent", "reason"):
             self.filters[name].offer(sorted(table[name].dropna().unique()))
         for name, values in [("candidate", replay.names), ("outcome", OUTCOMES), ("finding", FINDINGS)]:

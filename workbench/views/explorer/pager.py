@@ -44,7 +44,9 @@ class Pager(Page):
     def _order(self) -> None:
         self.rows, self.page, self.opened = self.kept, 0, -1
         if self.by == "timestamp":
-            self.rows = self.kept[np.argsort(np.asarray(self.table.timestamp.values)[self.kept], kind="stable")]
+            self.rows = self.kept[
+                np.argsort(self.table.timestamp.dt.tz_convert(None).to_numpy()[self.kept], kind="stable")
+            ]
         elif self.by and self.by != "call_id":  # Call ids are arbitrary, so that column sorts in recorded order.
             codes, values = pd.factorize(self.table[self.by], sort=True)
             small = codes.astype(np.int16) if len(values) < 2**15 else codes  # NumPy sorts these by radix.
