@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import threading
+from contextlib import closing
 
 import joblib
 import pandas as pd
@@ -117,7 +118,7 @@ def test_a_crash_gives_its_type_and_line_and_the_replay_goes_on():
 
     decisions = wb.replay(capture_of("words", "1"), parses).decisions
     assert list(decisions.outcome) == ["crashed", "accepted"]
-    assert decisions.evidence[0].startswith(f"JSONDecodeError in parses, line {parses.__code__.co_firstlineno + 1} of")
+    assert decisions.evidence[0].startswith(f"JSONDecodeError in parses, line {parses.__code__.co_firstlineno + 1}:")
 
 
 def remembers(ctx, results):
@@ -186,8 +187,13 @@ def test_an_async_candidate_replays_inside_a_running_loop():
     assert asyncio.run(cell()) == [("accepted", "ok")]
 
 
+def test_a_plain_callback_has_a_running_loop_as_under_the_runner():
+    assert decided(capture_of("1"), lambda c, r: Final(asyncio.get_running_loop(), "x")) == [("accepted", "ok")]
+
+
+@pytest.mark.parametrize("in_loop", [False, True])
 @pytest.mark.parametrize("is_async", [False, True])
-def test_an_interrupt_stops_the_replay_and_leaves_no_thread(is_async):
+def test_an_interrupt_stops_the_replay_and_leaves_no_thread(is_async, in_loop):
     def plain(ctx, results):
         raise KeyboardInterrupt
 
@@ -196,10 +202,17 @@ def test_an_interrupt_stops_the_replay_and_leaves_no_thread(is_async):
         _thread.interrupt_main()
         await asyncio.Event().wait()
 
-    threads = threading.active_count()
-    with pytest.raises(KeyboardInterrupt):
-        wb.replay(capture_of("1", "2"), waiting if is_async else plain)
-    assert threading.active_count() == threads
+    def interrupted():
+        with pytest.raises(KeyboardInterrupt):
+            wb.replay(capture_of("1", "2"), waiting if is_async else plain)
+
+    async def cell():
+        interrupted()
+
+    threads = set(threading.enumerate())
+    with closing(asyncio.new_event_loop()) as loop:
+        loop.run_until_complete(cell()) if in_loop else interrupted()
+    assert set(threading.enumerate()) <= threads
 
 
 def test_long_work_shows_a_progress_bar(monkeypatch, capsys):

@@ -158,7 +158,8 @@ def rules():
         begun = time.perf_counter()
         change()
         assert "moved" in panel.status.html
-        yield f"{name} on 100,000 results: first feedback in {said[0] - begun:.2f} s, all in {time.perf_counter() - begun:.1f} s"
+        first, last = said[0] - begun, time.perf_counter() - begun
+        yield f"{name} on 100,000 results: first feedback in {first:.2f} s, all in {last:.1f} s"
 
 
 def write(path, count, seed=0):
@@ -174,7 +175,7 @@ def workers():
             seconds(lambda jobs=jobs: python("-m", "workbench", "replay", folder, "--jobs", jobs), 1, time.perf_counter)
             for jobs in (1, 2)
         )
-    yield f"workbench replay on 20 files, 500,000 results: two workers are {one / two:.2f} times as fast as one ({one:.0f} s)"
+    yield f"500,000 results in 20 files: two workers are {one / two:.2f} times as fast as one ({one:.0f} s)"
 
 
 def million():
@@ -184,7 +185,7 @@ def million():
             write(path := Path(folder, "capture.jsonl"), count)
             figures.append(json.loads(python(__file__, "--measure", path)))
     small, large = figures
-    yield f"disk to chart: {large['took']:.0f} s, which is {large['took'] / small['took']:.1f} times a tenth of the input"
+    yield f"disk to chart: {large['took']:.0f} s, {large['took'] / small['took']:.1f} times that of 100,000 results"
     yield f"peak memory: {large['memory']:.2f} times the file"
     yield from (f"explorer, {name}: {took * 1000:.0f} ms" for name, took in large["clicks"].items())
 

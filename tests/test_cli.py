@@ -1,0 +1,97 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+from workbench.cli import main
+from workbench.views.lab import FIRST, notebooks
+
+CALLBACKS = """
+import workbench as wb
+gate = wb.Gate(tools=["charge_card"])
+def naive(ctx, results):
+    return wb.accept(results[-1].output)
+def broken(ctx, results):
+    return None
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.delitem(sys.modules, "callbacks", raising=False)
+    Path("callbacks.py").write_text(CALLBACKS)
+
+
+def test_replay_prints_the_summary_and_the_reasons(capsys):
+    assert main(["replay", "billing"]) == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[0] == ["stop_on_first_tool", "Gate()"]
+    assert ["accepted", "10", "3"] in lines
+    assert ["tool_failed", "0", "4"] in lines
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ("replay billing --candidate callbacks:naive --fail-on-findings", 1),
+        ("replay billing --candidate callbacks:naive --fail-on-findings schema_mismatch", 0),
+        ("replay billing --candidate callbacks:broken --fail-on-findings", 1),
+        ("replay billing --candidate callbacks.py:gate --fail-on-findings", 0),
+        ("check callbacks:naive", 1),
+        ("check callbacks:gate billing --json --write out", 0),
+    ],
+)
+def test_the_exit_code_serves_ci(arguments, code):
+    assert main(arguments.split()) == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("replay nothing.jsonl", "nothing.jsonl"),
+        ("lab nothing.jsonl", "nothing.jsonl"),
+        ("replay billing --candidate naive", "module:name"),
+        ("replay billing --candidate callbacks:nope", "Could not import"),
+        ("replay billing --candidate callbacks:wb", "is not a candidate"),
+        ("replay billing --column tool", "KEY=NAME"),
+    ],
+)
+def test_bad_input_gets_a_message_and_no_traceback(arguments, message, capsys):
+    assert main(arguments.split()) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_folder_gives_the_same_counts_file_by_file_in_workers():
+    week = wb.sample("week")
+    Path("days").mkdir()
+    week.query("conversation < 'c0600'").save("days/a.jsonl", masked=False)
+    week.query("conversation >= 'c0600'").save("days/b.jsonl", masked=False)
+    Path("days/notes.txt").write_text("not a recording")
+    command = [sys.executable, "-m", "workbench", "replay", "days", "--json", "--report=r.html", "--csv=tables"]
+    command += ["--candidate", "callbacks:naive", "callbacks:gate"]
+    whole, by_file = (json.loads(subprocess.check_output(command + more)) for more in ([], ["--jobs=2"]))
+    assert by_file["summary"] == whole["summary"]
+    assert sorted(map(str, by_file["reasons"])) == sorted(map(str, whole["reasons"]))
+    assert [len(by_file[name]) for name in ("findings", "problems", "notes")] == [len(whole["findings"]), 1, 0]
+    assert "callbacks:naive" in Path("r.html").read_text(encoding="utf-8")
+    assert Path("tables/findings.csv").exists()
+
+
+def test_file_by_file_says_when_a_conversation_spans_files(capsys):
+    Path("days").mkdir()
+    for name in "ab":
+        wb.sample().save(f"days/{name}.jsonl")
+    main(["replay", "days", "--jobs=1"])
+    assert "span several files" in capsys.readouterr().out
+
+
+def test_copying_the_notebooks_never_overwrites_an_edited_one():
+    folder = notebooks(Path("work"))
+    (folder / FIRST).write_text("edited")
+    assert (notebooks(Path("work")) / FIRST).read_text() == "edited"
+    assert len(list(folder.rglob("*.ipynb"))) == len(list(notebooks(None).glob("*.ipynb"))) + 5
