@@ -26,7 +26,7 @@ def test_scores_count_wrong_accepts_and_wrong_rejects():
     assert score.summary.to_numpy().tolist() == [["gate", 4, 1, 1], ["naive", 4, 2, 0]]
     failed = score.by_reason.query("candidate == 'gate' and reason == 'tool_failed'").iloc[0]
     assert (failed.precision, failed.recall) == (1, 0.5)
-    assert "the label says" in score.chart().to_json()
+    assert "the label says" in score.chart()._repr_mimebundle_()[0]["image/svg+xml"]
 
 
 def test_labels_follow_their_results_when_a_capture_grows_or_is_narrowed(tmp_path):

@@ -63,7 +63,8 @@ def test_a_secret_shows_nowhere_wherever_it_was_and_whatever_a_callback_does(tmp
 def test_no_hash_confirms_a_guessed_password():
     texts = [json.dumps({"password": guess}) for guess in ("hunter2!", "letmein9")]
     decisions = wb.replay(capture_of(*texts), take_last).decisions
-    assert len({*decisions.result_hash, *decisions.final_hash}) == 1
+    assert decisions.result_hash.nunique() == decisions.final_hash.nunique() == 1
+    assert decisions.final_output[0] == '{"password": "••••••"}'
     assert not hashlib.sha256(texts[0].encode()).hexdigest().startswith(decisions.result_hash[0])
 
 

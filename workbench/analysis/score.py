@@ -48,7 +48,7 @@ def score(replay: Replayed) -> dict[str, pd.DataFrame]:
     wrong = table[table.wrong_accepts | table.wrong_rejects]
     return {
         "summary": summary.reindex(replay.names, fill_value=0).astype(int).reset_index(),
-        "by_reason": by_reason.reset_index(),
+        "by_reason": by_reason.reindex(replay.names, level="candidate").reset_index(),
         "confusion": confusion,
         "mistakes": wrong.drop(columns=["wrong_accepts", "wrong_rejects"]).reset_index(drop=True),
     }

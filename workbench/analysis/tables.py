@@ -13,8 +13,10 @@ from workbench.captures.shown import Shown, objects, strings
 from workbench.markup import clip
 from workbench.rules.diagnose import digest
 from workbench.rules.reasons import CHECKS, CRASHED, EARLY_STOP, FINALISED, OK, PASSED, UNEXPLAINED
+from workbench.rules.redaction import MARKER
 
 _CODES = {*CHECKS, OK, PASSED, UNEXPLAINED}
+_LEAKED = "••••••"
 _PLACE = ["conversation", "run", "turn", "agent", "tool", "call_id"]
 
 
@@ -56,7 +58,11 @@ class Tables:
                     finals[turn] = verdict.final
                 else:
                     unchecked[turn] = verdict.final
-        return finals | self._masked(unchecked)
+        finals |= self._masked(unchecked)
+        for turn, verdict in self.notable.items():
+            if any(left for *_, left in verdict.redactions):  # Our masking must not look like the candidate's work.
+                finals[turn] = finals.get(turn, self.shown.outputs[rows[turn]]).replace(MARKER, _LEAKED)
+        return finals
 
     @cached_property
     def decisions(self) -> pd.DataFrame:

@@ -139,8 +139,10 @@ def confusion_chart(confusion: pd.DataFrame) -> Chart:
         y=alt.Y("label:N").scale(domain=codes).axis(title="the label says"),
     )
     shade = alt.Color("right:N").scale(domain=[True, False], range=[colour("ok"), colour(REJECTED)]).legend(None)
-    cells = base.mark_rect(opacity=0.25, cornerRadius=3).encode(color=shade)
-    counts = base.mark_text(fontWeight="bold").encode(text=alt.Text("count:Q").format(","))
-    layer = (cells + counts).properties(width=alt.Step(44), height=alt.Step(26))
-    facet = alt.Facet("candidate:N").sort(None).header(title=None)
-    return _stack([layer.facet(facet=facet, columns=3, title="Decisions against labels")])
+    cells = base.mark_rect(cornerRadius=3).encode(color=shade)
+    counts = base.mark_text(fontWeight="bold", color="white").encode(text=alt.Text("count:Q").format(","))
+    layer = (cells + counts).properties(width=44 * len(codes), height=alt.Step(26))
+    facet = alt.Facet("candidate:N").sort(list(confusion.candidate.unique())).header(title=None)
+    return _stack(
+        [layer.facet(facet=facet, columns=3, title="Decisions against labels").resolve_scale(x="independent")]
+    )

@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 from pathlib import Path
+from typing import Any
 
 from jupyterlab.labapp import LabApp
 
@@ -46,6 +47,10 @@ def serve(capture: str | None, folder: Path | None, port: int, browser: bool) ->
         options.append("--allow-root")
     server = LabApp.initialize_server(argv=options)  # type: ignore[no-untyped-call]
     server.identity_provider.token_generated = True  # Jupyter then prints the address with its token.
-    page = server.web_app.settings["page_config_data"]
-    page["disabledExtensions"] = {"@jupyterlab/apputils-extension:announcements": True}
+    server.web_app.settings["page_config_hook"] = _without_news_prompt
     server.start()
+
+
+def _without_news_prompt(handler: Any, config: dict[str, Any]) -> dict[str, Any]:
+    disabled = [*config.get("disabledExtensions", ()), "@jupyterlab/apputils-extension:announcements"]
+    return config | {"disabledExtensions": disabled}

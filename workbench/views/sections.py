@@ -6,6 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from workbench import markup
+from workbench.analysis.audit_log import AuditLog
 from workbench.analysis.decided import Decided
 from workbench.analysis.score import Scored
 from workbench.rules.reasons import FINDINGS, OUTCOMES
@@ -16,7 +17,8 @@ def summary(decided: Decided) -> Markup:
     """Outcomes and findings by candidate. Kinds of finding that nobody has are left out."""
     table = decided.summary
     found = [kind for kind in FINDINGS if table[kind].any()]
-    parts = [markup.table(table[["candidate", "turns", *OUTCOMES, "findings"]])]
+    judged = [] if isinstance(decided, AuditLog) else ["findings"]  # A log has no outputs to find harm in.
+    parts = [markup.table(table[["candidate", "turns", *OUTCOMES, *judged]])]
     if found:
         parts += [markup.heading("Findings: harm that each candidate let through")]
         parts += [markup.table(table[["candidate", *found]])]
