@@ -85,7 +85,7 @@ def test_each_kind_of_harm_in_the_billing_sample_is_found():
     assert list(replay.decisions.query("not reached").call_id) == ["call_9"]
     cut = replay.runs.query("never_reached > 0")
     assert cut[["stop_call_id", "never_reached_tools"]].to_numpy().tolist() == [["call_8", "charge_card"]]
-    assert replay.unreached[["tool", "runs"]].to_numpy().tolist() == [["charge_card", 1]]
+    assert replay.unreached.to_numpy().tolist() == [["stop_on_first_tool", "charge_card", 1, 1]]
 
 
 def test_a_plain_rejection_takes_the_diagnosis_of_its_input():

@@ -124,9 +124,10 @@ class Replayed(Decided):
 
     @cached_property
     def unreached(self) -> pd.DataFrame:
-        """One row per candidate and tool: how many runs end before a recorded call of that tool."""
-        counts = self._joined("unreached").groupby(["candidate", "tool"], sort=False).run_number
-        table = counts.agg(runs="nunique", calls="size").reset_index()
+        """One row per candidate and tool: the runs that end before a call of it, and before one that went well."""
+        calls = self._joined("unreached")
+        groups = calls.assign(sound=calls.run_number.where(calls.sound)).groupby(["candidate", "tool"], sort=False)
+        table = groups.agg(runs=("run_number", "nunique"), runs_before_success=("sound", "nunique")).reset_index()
         return table.sort_values(["candidate", "runs"], ascending=[True, False], ignore_index=True)
 
     @cached_property

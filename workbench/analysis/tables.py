@@ -106,7 +106,8 @@ class Tables:
     def unreached(self) -> pd.DataFrame:
         """One row per call that the recording shows after the end of its run."""
         rows = np.flatnonzero(~self.reached.repeat(self.shown.turn_sizes))
-        return self._places(rows, ["tool", "run_number"])
+        sound = np.array([not self.shown.items[row].fault for row in rows], bool)
+        return self._places(rows, ["tool", "run_number"]).assign(sound=sound)
 
     @cached_property
     def _missed(self) -> dict[int, list[str]]:

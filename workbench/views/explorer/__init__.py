@@ -11,6 +11,7 @@ from markupsafe import Markup
 from workbench import markup
 from workbench.analysis.replayed import Replayed
 from workbench.analysis.score import Scored, score
+from workbench.analysis.suggest import Draft, suggest
 from workbench.captures.capture import Capture
 from workbench.captures.load import load
 from workbench.captures.sample import SAMPLES, sample
@@ -116,9 +117,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self.fresh.append(tab)
 
     def show(self, capture: Capture) -> None:
-        """Replay the same candidates on another capture."""
+        """Replay the same candidates on another capture. A suggested gate is drafted anew for its tools."""
         old = self.replay
-        self._start(type(old)(capture, old.candidates, old.output_type, old.context, old.n_jobs))
+        candidates = {name: suggest(capture) if isinstance(c, Draft) else c for name, c in old.candidates.items()}
+        self._start(type(old)(capture, candidates, old.output_type, old.context, old.n_jobs))
         self.status.html = ""
 
     def _picked(self) -> None:
