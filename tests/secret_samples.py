@@ -44,7 +44,9 @@ VENDORS = listed("""
     https://open.feishu.cn/open-apis/bot/v2/hook/⟦{uuid}⟧ https://oapi.dingtalk.com/robot/send?access_token=⟦{x64}⟧
     https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=⟦{uuid}⟧ https://api.telegram.org/bot{n10}:⟦AA{a33}⟧/getMe
     https://chat.googleapis.com/v1/spaces/AAAA{a7}/messages?key=⟦AIzaSy{a33}⟧&token=⟦{a43}⟧
-    https://chat.example.com/hooks/⟦{l26}⟧
+    https://chat.example.com/hooks/⟦{l26}⟧ https://hooks.zapier.com/hooks/catch/{n7}/⟦{l9}⟧/ acme_⟦{a20}-{a20}_{a8}⟧
+    zq_prod_⟦{a22}⟧ Acme-server-⟦{a24}⟧ zq_⟦{x40}⟧ signkey-prod-⟦{x64}⟧ access-production-⟦{uuid}⟧ p.⟦eyJ{a60}.{a43}⟧
+    {n3}|⟦{a48}⟧ ⟦{b76}+ASt{b6}⟧== RGAPI-⟦{uuid}⟧ re_⟦{a8}_{a24}⟧
 """)
 
 PASSWORD_NAMES = listed("""
@@ -150,6 +152,14 @@ FORMS = [
     "Incorrect API key provided: ⟦{a40}⟧. Check your settings.",
     "Log in with username ann and password ⟦{pw}⟧ before Friday.",
     "账号：ann 密码 ⟦{pw}⟧",
+    "密码改成了⟦{pw}⟧，请保密",
+    "A temporary password is generated for root@localhost: ⟦{pw}⟧",
+    "ENV DB_PASSWORD ⟦anchor-kettle-fjord-{n2}⟧",
+    "db.example.com:5432:shop:app:⟦{pw}⟧",
+    "echo 'ann:⟦{pw}⟧' | chpasswd",
+    "snmp-server community ⟦{a14}7⟧ RO",
+    "ann:⟦$6${a16}${a86}⟧:19000:0:99999:7:::",
+    '{"GH_PAT": {"S": "⟦{a32}⟧"}, "otpSeed": "⟦{U32}⟧", "geslo": "⟦{pw}⟧"}',
     '{"mnemonic": "⟦' + " ".join(NOUNS + NOUNS[:2]) + '⟧"}',
 ]
 
@@ -201,6 +211,11 @@ LOOK_ALIKES = [
     "tests: pass=12 fail=0\nmkdir -p build2026 && ssh -p 2222 ann@example.com",
     "https://example.com:8443/users/ann@example.com?page_token={a32}&code=DE",
     "https://docs.example.com/document/d/{u44}/edit?usp=sharing",
+    "pkg/core.py,sha256=ab_{a40},{n4}",
+    "kubectl get secret shop-tls-x{n1}k2p && aws s3 ls access-logs-{uuid}",
+    '{"fromToken": "0x{x40}", "token": "color.primary.500", "lockToken": "{uuid}", "public_api_key": "{a32}"}',
+    "last_token = state.tokens[-1]\ndef sign(private_key: PKCS7PrivateKeyTypes) -> None: ...",
+    "<tr><th>id</th><td>evt_{a32}</td></tr>",
     "pip install sk-learn-extras-for-time-series && hf_hub_download_with_retries",
 ]
 

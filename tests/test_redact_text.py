@@ -114,8 +114,31 @@ def test_a_change_shows_at_most_the_public_prefix():
 
 @pytest.mark.parametrize("offset", [-30, 0, 30])
 def test_a_token_is_found_at_the_edge_of_a_window(offset):
-    padding = "é " * ((vendors.WINDOW + offset) // 3)
+    # Long runs, so that none of it is cut before the search.
+    padding = ("-" * 19 + " ") * ((vendors.WINDOW + offset) // 20)
     assert redact(padding + GITHUB + " " + padding).value == padding + MARKER + " " + padding
+
+
+@pytest.mark.parametrize("filler", ["é ", "a b\n"])
+def test_a_token_that_needs_its_vendors_name_is_found_among_short_words(filler):
+    token = fill("{x40}", DRAW)
+    text = f"{filler * 3000}meraki dashboard = {token} {filler * 3000}"
+    assert redact(text).value == text.replace(token, MARKER)
+    assert suspects(["c17", text, ""]) == {1}
+
+
+def test_paths_count_the_containers_that_hold_no_secret():
+    deep = [[[[[[{"a": "]}"}]]]]]]
+    [change] = redact(json.dumps([{"a": ["[", 1]}, deep, {"b": {}, "password": PASSWORD}])).changes
+    assert change.path == "$[2].password"
+
+
+def test_no_utf8_copy_stays_on_the_callers_text():
+    texts = [f"已发货 {TOKEN}", f"密码: {PASSWORD}"]
+    sizes = list(map(sys.getsizeof, texts))
+    assert suspects(texts) == {1}
+    assert redact(texts[1]).changes
+    assert list(map(sys.getsizeof, texts)) == sizes
 
 
 def test_endless_escaping_fails_closed():

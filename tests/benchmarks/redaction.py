@@ -21,7 +21,7 @@ from pathlib import Path
 from kingfisher_sdk import Scanner
 
 from workbench.errors import ScanError
-from workbench.rules.redaction import MARKER, Secrets, diff, mask, names, redact, suspects
+from workbench.rules.redaction import MARKER, Secrets, diff, mask, names, redact, survives, suspects
 from workbench.rules.redaction.forms import FORMS
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -124,6 +124,15 @@ def speed() -> None:
         for name, job in ("redact", partial(each, redact, texts)), ("suspects", partial(suspects, texts)):
             ours = seconds(job)
             print(f"{name + ', ' + label:24}{ours / count * 1e6:9.1f}{ours / theirs:14.2f}{ours / parsing:14.2f}")
+    ids = [f"c{n}" for n in range(1000)]
+    print(f"{'suspects, short ids':24}{seconds(partial(suspects, ids)) * 1e3:9.2f}")
+    print(f"{'with a secret, µs each':24}{'redact':>9}{'mask':>14}{'survives':>14}")
+    for label, count, parcels in ("1 KB", 200, 11), ("50 KB", 20, 670):
+        texts = [json.dumps(shipment(draw, parcels) | {"api_key": fill("{a32}", draw)}) for _ in range(count)]
+        done = {text: redact(text) for text in texts}
+        jobs = redact, mask, lambda text, done=done: survives(done[text].changes[0], done[text].value, original=text)
+        costs = [seconds(partial(each, job, texts)) / count * 1e6 for job in jobs]
+        print(f"{label:24}{costs[0]:9.0f}{costs[1]:14.0f}{costs[2]:14.0f}")
 
 
 def each(job: Callable[[str], object], texts: list[str]) -> None:

@@ -76,7 +76,9 @@ def find(text: str, data: bytes) -> Iterator[Span]:
         return
     for form in dict.fromkeys(form for _, _, forms in found for form in forms):
         yield from form(text)
-    spans = sorted({(start, end) for start, end, forms in found if not forms})
+    ends = {start: end for start, end, forms in sorted(found, key=lambda lead: lead[:2]) if not forms}
+    # In scripts without spaces, a name that runs into another only qualifies it.
+    spans = [(start, end) for start, end in ends.items() if end not in ends or min(data[end - 1 : end + 1]) < 128]
     position = positions(data, (offset for span in spans for offset in span))
     yield from named(text, (_in_phrase(text, position[start], position[end]) for start, end in spans))
 

@@ -82,7 +82,10 @@ def _kubernetes(text: str) -> Iterator[Span]:
 
 _DATA = re.compile(rf"\b(?:stringD|d)ata{QUOTE}?: ?(?:(?=\{{)|(?=\r?\n( +))((?:\r?\n\1[^\n]*)+))")
 _ENTRY = re.compile(r"\n +[\w.-]+: ")
+_LINK = r"(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)"
+_LOGIN = rf"{QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE})"
 _USER = r"""[^\s:/?#"'<>\[\]]{0,128}"""
+_CAPITAL_P = r"(?:sqlcmd|bcp|mosquitto_\w+|ipmitool|zip|unzip)"
 _REST = r"\b[^\n|;]{0,300}? "
 
 # Each form is tried only on a text that holds one of its cues.
@@ -92,11 +95,7 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(r"://([\w.~-]{20,512})(?::|:x-oauth-basic)?@\w", "token", Proof.RANDOM),
     ],
     ("reset/", "/reset", "/magic", "-email/", "/hooks/"): [
-        _form(
-            r"/(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)/([\w-]{24,})",
-            "token",
-            Proof.RANDOM,
-        ),
+        _form(rf"/{_LINK}/([\w-]{{24,}})", "token", Proof.RANDOM),
         _form(r"/hooks/catch/\d{1,12}/(\w{5,})", "token", Proof.NONE),
     ],
     ("@tcp(", "@unix("): [_form(r""":(?<=\w:)([^\s":]{1,128})@(?:tcp|unix)\(""")],
@@ -106,7 +105,7 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
             rf"""\b(?:curl|wget|http)\b(?:[^\n]|\\\n){{0,600}}? (?:-[uU] ?|--(?:proxy-)?user[ =]){QUOTE}?[\w.@$-]*:"""
         ),
         _form(rf"\b(?:mysql\w*|mariadb|7z){_REST}-p(?=\S)"),
-        _form(rf"\b(?:(?:sshpass|login|mongo\w*){_REST}-p|redis-cli{_REST}-a|(?:sqlcmd|bcp|mosquitto_\w+){_REST}-P) ?"),
+        _form(rf"\b(?:(?:sshpass|login|mongo\w*){_REST}-p|redis-cli{_REST}-a|{_CAPITAL_P}{_REST}-P) ?"),
         _form(rf"\bcurl{_REST}-b {QUOTE}?[\w.-]+=", "cookie", Proof.RANDOM),
         _form(rf"\bldap[a-z]+{_REST}-w "),
     ],
@@ -123,11 +122,11 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(r"(?<!\S)(\S{6,64}) [ai]s your (?:\w+ )?password", proof=Proof.MIXED),
         _form(r"\b(\d{4,8}) is your (?:\w+ ){0,2}(?:code|OTP|PIN)\b", "pin"),
     ],
-    ("auth(", "auth=(", "auth = (", "login(", "credential("): [
-        _form(rf"(?i:auth(?: ?= ?)?|login|credential)\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE})")
+    ("auth(", "auth=(", "auth = (", "login(", "credential(", "getconnection("): [
+        _form(rf"(?i:auth(?: ?= ?)?\(|login\(|credential\(|getconnection\([^,]{{1,200}}, ?){_LOGIN}")
     ],
     ("basic ",): [_basic],
-    ("ssws ",): [_form("SSWS ", "authorization", Proof.RANDOM)],
+    ("ssws ", "vault login"): [_form("SSWS |vault login ", "token", Proof.RANDOM)],
     ("key---", "key block-", "key ---", "key v1-"): [_private_keys],
     ("private-lines",): [_form(r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]++\r?\n)+)", "private_key", Proof.NONE)],
     ("kty",): [_form(rf"""["'＂](?:[dpqk]|d[pq]|qi){QUOTE}: ?(?={QUOTE})""", "private_key", Proof.RANDOM)],

@@ -22,7 +22,7 @@ HEADS = {
             """password passwd passphrase passcode pswd psw pwd psk mnemonic passwort kennwort wachtwoord passord mdp
             lösenord salasana adgangskode contraseña contrasena contrasenya senha hasło haslo heslo jelszó parola şifre
             пароль 密码 密碼 口令 助记词 パスワード パスフレーズ 비밀번호 패스워드 암호 비번
-            khẩu sandi مرور סיסמה κωδικός""",
+            khẩu sandi مرور סיסמה κωδικός parool lozinka geslo slaptažodis รหัสผ่าน पासवर्ड""",
         ),
         ("password", Proof.MIXED, "pass passe pw clave"),
         ("pin", Proof.ANY, "pin otp cvv cvc 验证码 驗證碼 暗証番号 認証コード 인증번호"),
@@ -50,20 +50,14 @@ _CUES = {
 }
 # Names of several words, and the head that each amounts to.
 _PHRASES = {
-    re.compile(r"pass_(?:word|phrase|code)|(?:seed|recovery|secret)_?phrase|mot_?de_?passe|비밀_번호"): "password",
-    re.compile(r"masterauth"): "password",
-    re.compile(r"(?:otp|mfa|2_fa)_?seed"): "secret",
-    re.compile(r"connect_sid"): "sessid",
+    re.compile(r"pass_(?:word|phrase|code)|(?:seed|recovery|secret)_?phrase|mot_?de_?passe|masterauth"): "password",
+    re.compile(r"비밀_번호|รห_สผ_าน|प_सवर_ड"): "password",
+    re.compile(r"(?:otp|mfa|2_fa)_?seed|connect_sid|api_hash|client_assertion|oauth_verifier"): "secret",
     re.compile(r"(?:recovery|backup|access|secret)_?code"): "pass",
     re.compile(r"(?:verification|security|otp|pin)_?code"): "otp",
 }
-_PHRASE_CUES = [
-    "phrase",
-    "seed",
-    "t.sid",
-    "비밀 번호",
-    *(f"{end}{gap}code" for end in ("ry", "up", "ss", "on", "ty") for gap in ("", "_", " ")),
-]
+_CODE_CUES = [f"{end}{gap}code" for end in ("ry", "up", "ss", "on", "ty") for gap in ("", "_", " ")]
+_PHRASE_CUES = ["phrase", "비밀 번호", "seed", "t.sid", "api_hash", "t_assertion", *_CODE_CUES]
 
 
 def _ending(listed: str) -> re.Pattern[str]:
@@ -82,11 +76,11 @@ _OWNER = _ending(
     sign encrypt palavra"""
 )
 _HARMLESS = _ending(
-    r"""public pub publishable page paging pagination next prev continuation continue cursor sync delta scroll resume
-    skip after before start end offset marker forward backward idempoten\w+ dedup\w* client_request version concurrency
-    cancel\w* change eos bos pad unk stop max min total prompt completion input output num first unexpected has is
-    lock lease fencing boarding by device push trace correlation 分页 翻页 下一?页 幂等 公开 公共 公開
-    ページ ページング 페이지 공개 öffentlicher"""
+    r"""(?:public|publishable)(?:_api)? next(?:_link)? pub page paging pagination prev continuation continue cursor sync
+    delta scroll resume skip after before start end offset marker forward backward idempoten\w+ dedup\w* client_request
+    query version concurrency cancel\w* change eos bos pad unk stop max min total prompt completion input output num
+    first unexpected has is lock lease fencing design boarding by device push trace correlation
+    分页 翻页 下一?页 幂等 公开 公共 公開 ページ ページング 페이지 공개 öffentlicher"""
 )
 # What a key is the key of, when it opens nothing.
 _KEYED = _ending(
@@ -104,8 +98,8 @@ _ABOUT = one_of(
     timestamp ttl age expir\w* exp lifetime url uri endpoint host link path file filename dir ref reference arn version
     policy rules? hint prompt status state required enabled strength format algorithm alg method mode prefix suffix
     last\d* fingerprint thumbprint digest checksum sha\d* md5 etag description message error field scopes? owner by user
-    username email address mint stdin encryption symbol index source provider env var pattern regex location preview number no attempts? set
-    reset change\w* score level p[aá]g[ei]\w* next cursor p[uú]bli\w+"""
+    username email address mint stdin encryption symbol index source provider env var pattern regex location preview
+    number no attempts? set reset change\w* score level p[aá]g[ei]\w* next cursor p[uú]bli\w+"""
 )
 COMPLEMENT = r"(?:api|acc?ess?o|accès|secr[eè]t[ae]|priv[aé]\w+|доступа)"
 """Words that make a head telling from behind, as in `clé API`."""
@@ -115,7 +109,8 @@ _COMPLEMENTED = re.compile(rf"(?:_d[eo]?)?_{COMPLEMENT}")
 _ENDS_OTHER_WORDS = re.compile(r"pass|passe|pin|otp|psk|mdp|cv[vc]|key|auth|sk|pat|sec|sign?|code|clave|chave|sandi")
 _METADATA = re.compile(rf"(?:^|_){_ABOUT}(?:_|$)")
 _IDENTIFIER = _ending(
-    r"\w?u?ids? cursor after before next marker etag nonce state hash digest checksum sha\d* integrity signature ref name"
+    r"""\w?u?ids? cursor after before next marker etag nonce state hash digest checksum sha\d* integrity signature ref
+    name"""
 )
 _FILLER = re.compile(rf"(?:_?{_NEUTRAL}(?=_|$))*")
 

@@ -20,18 +20,12 @@ _BATCH = 100_000
 _BETWEEN = "\n" * 12
 
 
-def _has_own_rules(secrets: Secrets) -> bool:
-    return bool(secrets.patterns or secrets.fields or secrets.personal)
-
-
 def _spans(text: str, secrets: Secrets) -> list[Span]:
     """What each rule finds in each reading of the text."""
     found = []
     for view in readings(text):
         data = utf8(view.text)
-        spans = [*vendors.find(view.text, data), *context.find(view.text, data)]
-        if _has_own_rules(secrets):
-            spans += custom.find(view.text, secrets)
+        spans = [*vendors.find(view.text, data), *context.find(view.text, data), *custom.find(view.text, secrets)]
         for start, end, kind, hint in spans:
             if start < end and (kind != vendors.BASE64 or _spans(from_base64(view.text[start:end]), secrets)):
                 found.append(Span(*view.origin(start, end), kind, hint))
@@ -96,5 +90,5 @@ def _suspects(texts: Sequence[str], secrets: Secrets) -> Iterator[int]:
         for at in {bisect_right(ends, start) for start in leads}:
             if any(context.find(views[at], utf8(views[at]))):
                 yield owners[at]
-    if _has_own_rules(secrets):
+    if secrets.patterns or secrets.fields or secrets.personal:
         yield from (owner for owner, view in zip(owners, views, strict=True) if any(custom.find(view, secrets)))

@@ -12,7 +12,7 @@ rules:
     pattern: '\b((?:NRAK-|NRII-|NRAA-|NRIQ-|hc[a-z]ik_|pylf_v\d_[a-z]{2}_|sntry[sai]_|glc_|xaat-|xapt-|ls__|lsv2_[a-z]{2}_|sq[apu]_|dt0[a-z]\d\d\.)[\w.-]{24}|[0-9a-f]{32}(?:FFFF)?[0-9a-f]{0,4}NRAL)'
   - id: workbench.hosting-token
     name: Hosting or registry token
-    pattern: '\b((?:tskey-[a-z]{3,7}-|nf[pcoub]_|cf(?:ut|at|k)_|fo1_|fm[12][ar]?_|hv[sbr]\.|dp\.(?:st|sa|ct|scim|audit)\.|pypi-Ag|AVNS_|npg_|vercel_blob_rw_|dckr_[a-z]{3}_|packagist_[a-z]{3}_|gh[pousr]_|glpat-|sbp_|CFPAT-|sk\.eyJ)[\w.-]{12}|(?:AKCp|cmVmdGtu|cnvca|ATBB|ATCTT|AQVN|oy2)[\w-]{30})'
+    pattern: '\b((?:tskey-[a-z]{3,7}-|nf[pcoub]_|cf(?:ut|at|k)_|fo1_|fm[12][ar]?_|hv[sbr]\.|dp\.(?:st|sa|ct|scim|audit)\.|pypi-Ag|AVNS_|npg_|vercel_blob_rw_|dckr_[a-z]{3}_|packagist_[a-z]{3}_|gh[pousr]_|gl(?:pat|rtr?|oas|cbt|ptt|agent)-|HRKU-|sbp_|CFPAT-|sk\.eyJ)[\w.-]{12}|(?:AKCp|cmVmdGtu|cnvca|ATBB|ATCTT|AQVN|oy2)[\w-]{30})'
   - id: workbench.google-oauth-token
     name: Google OAuth credential
     pattern: '\b((?:ya29\.|GOCSPX-|1//0|4/0A|AIza)[\w.-]{26}|AAAA[\w-]{7}:APA91b[\w-]{30})'
@@ -24,10 +24,10 @@ rules:
     pattern: '([\w~.-]{3}\dQ~[\w~.-]{31,34}|[A-Za-z0-9+/]{52}JQQJ99[A-Za-z0-9+/]{18}|[A-Za-z0-9+/]{76}(?:\+ASt|ACDb|\+ABa|\+AMC)[A-Za-z0-9+/]{6}==)'
   - id: workbench.business-api-key
     name: Payment, mail or CRM key
-    pattern: '\b((?:whsec_|sq0csp-|xsmtpsib-|lin_oauth_|ntn_|APP_USR-\d{8,20}-|FLWSECK-|sl\.u?\.?[AB]|Atz[ar].|pat-[a-z]{2}\d-|xox[a-z]-)[\w+/-]{24}|[0-9a-f]{32}-us\d{1,2}|00D[A-Za-z0-9]{12}![\w.]{40}|1000\.[0-9a-f]{32}\.[0-9a-f]{32}|EAA[A-Za-z0-9]{96}|\bkey-[0-9a-f]{32}|access_token\$production\$\w{16}\$\w{8}|amzn\.mws\.[0-9a-f-]{36})'
+    pattern: '\b((?:whsec_|sq0(?:csp|csb|atb)-|xkeysib-|xsmtpsib-|lin_oauth_|ntn_|APP_USR-\d{8,20}-|FLWSECK-|sl\.u?\.?[AB]|Atz[ar].|pat-[a-z]{2}\d-|xox[a-z]-)[\w+/-]{24}|[0-9a-f]{32}-us\d{1,2}|00D[A-Za-z0-9]{12}![\w.]{40}|1000\.[0-9a-f]{32}\.[0-9a-f]{32}|EAA[A-Za-z0-9]{96}|\bkey-[0-9a-f]{32}|access_token\$production\$\w{16}\$\w{8}|amzn\.mws\.[0-9a-f-]{36})'
   - id: workbench.service-token
     name: Token of a service whose prefix does not say that it is one
-    pattern: '\b(st\.[0-9a-f-]{36}\.[0-9a-f]{32}|pk_[0-9a-f]{34}\b|sk[A-Za-z0-9]{78}|[12]/\d{13,16}[/\d]{0,17}:[0-9a-f]{32}|(?:api|sdk)-[0-9a-f]{8}-[0-9a-f-]{27}|\d{1,9}\|[A-Za-z0-9]{40}|AQE[A-Za-z0-9+/]{60,250}={0,2}-[A-Za-z0-9+/]{43}=-|endr\+[\w-]{16}|PRD-[0-9a-f]{8,12}-[0-9a-f-]{19}|KEY01[0-9A-F]{30}_|cio[A-Za-z0-9]{32}\b|A{21}[\w+/]{20}[\w+/]{0,60}=\w{40}|pk_\d{4,12}_[A-Z0-9]{32}|pd[a-z]{2}\+_\w{16}|y[0-3]_[\w-]{50}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24})'
+    pattern: '\b(st\.[0-9a-f-]{36}\.[0-9a-f]{32}|pk_[0-9a-f]{34}\b|sk[A-Za-z0-9]{78}|[12]/\d{13,16}[/\d]{0,17}:[0-9a-f]{32}|(?:api|sdk)-[0-9a-f]{8}-[0-9a-f-]{27}|\d{1,9}\|[A-Za-z0-9]{40}|AQE[A-Za-z0-9+/]{60,250}={0,2}-[A-Za-z0-9+/]{43}=-|endr\+[\w-]{16}|PRD-[0-9a-f]{8,12}-[0-9a-f-]{19}|KEY01[0-9A-F]{30}_|(?:RGAPI-|waka_|cosmo_|akab-|IGQVJ|IGAA|k[1-4]\.(?:local|secret)[.-])[\w-]{30}|cio[A-Za-z0-9]{32}\b|A{21}[\w+/]{20}[\w+/]{0,60}=\w{40}|pk_\d{4,12}_[A-Z0-9]{32}|pd[a-z]{2}\+_\w{16}|y[0-3]_[\w-]{50}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24})'
   - id: workbench.chat-bot-token
     name: Telegram or Discord bot token
     pattern: '(\d{8,10}:AA[\w-]{32}|\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27})'

@@ -41,12 +41,12 @@ _ASIDE = (
     r"(?: ?[(（\[][^\n()（）\[\]]{1,40}[)）\]]"
     r"| (?:for|of|to|on|für|von|des?|du|pour|para|del|d[oa]|per|di|voor|dla|для|от|d['’]\w+)(?: [^\s:=]{1,40}){0,4}?)"
 )
-_VERBS = one_of("""is was are has have been now set reset changed updated rotated to as remains
+_VERBS = one_of("""is was are has have been now set reset changed updated rotated generated to as remains
     ist lautet est es é è era är er
     jest будет это""")
 _COPULA = (
-    rf"(?:(?: {_VERBS}\b){{1,5}} ?[:：]?| [–—-] "
-    rf"| ?(?:[{CJK}]{{0,5}}?[是为為成はがをも는은가이를을]|如下)[:：、]?| ?[:：])"
+    rf"(?:(?: {_VERBS}\b){{1,5}}(?: for [^\s:]{{1,40}}:| ?[:：]?)|['’]s | [–—-] "
+    rf"| ?(?:[{CJK}]{{0,5}}?[是为為成はがをも는은가이를을]了?|如下)[:：、]?| ?[:：])"
 )
 _JOINS = [
     (sure, re.compile(pattern, re.IGNORECASE))
@@ -63,7 +63,6 @@ _JOINS = [
         (Sure.LOOSE, rf"{_NAME_END}{_ASIDE}?{_COPULA}[ 　]?(?:\*\*)?"),
         (Sure.LOOSE, rf"{_NAME_END}[ \t]*+(?:[|│][ \t]*+|(?<=[ \t{CJK}]))(?:\*\*)?"),
         (Sure.FAINT, rf"(?P<between>(?: [^\W\d]{{1,16}}){{1,3}}?){_ASIDE}?{_COPULA} ?(?![^\W\d]+\s)"),
-        (Sure.FAINT, rf"(?P<between>(?: [\w-]{{1,20}}){{1,4}}?) (?={QUOTE}?(?-i:(?=\w{{0,20}}[G-Z])[^\W_]{{24}}))"),
     ]
 ]
 _ELEMENT = re.compile(rf"(?:{QUOTE}|\s)?[^<>\n]{{0,120}}>\s{{0,80}}+(?=<!\[|[^<]{{1,320}}</|[^\s<@]{{8}})")
@@ -71,9 +70,8 @@ _NAME_PART = re.compile(r"\A[\w.-]+")
 _TAG_START = re.compile(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""")
 _KEYWORD = re.compile(r"--[\w.-]+ [^\s-]|[A-Z_]+ \\?'")
 _ARGUMENT = re.compile(rf"{QUOTE}, ?(?=b?{QUOTE})")
-_LABEL = re.compile(
-    rf"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn]){QUOTE}? ?[:=>] ?{QUOTE}?[\w/:]*\Z", re.I
-)
+_LABELS = r"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn])"
+_LABEL = re.compile(rf"{_LABELS}{QUOTE}? ?[:=>] ?{QUOTE}?(?:[\w/:]*|[^\x00-\x7f]+ )\Z", re.IGNORECASE)
 _AFTER_LABELLED = tuple("\\\"'＂＇,; \r\n<")
 _VALUE_KEY = re.compile(rf"\b(?:\w*value|val|content(?==)|v){QUOTE}? ?[:=] ?", re.IGNORECASE)
 _RECORD_EDGE = re.compile(r"[{}]|<[\w/]|\n\s{0,40}- |\n\n|\), ")

@@ -75,8 +75,8 @@ _SENTENCE = _any_of(
 _SEED = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}")
 _CJK_TEXT = re.compile(f"[{CJK}](?<![＂＇])")
 _SLUG = re.compile(r"[a-z]+(?:[_.:/-](?:[a-z]+|v?\d{1,2}|20\d\d))+|\S+@[a-z\d-]+(?:\.[a-z]+)+")
-# The name of a resource with its generated suffix, and the address of a coin.
-_NO_TOKEN = re.compile(r"(?:[a-z]+-){2,}(?=.*\d)[a-z\d]{5}|0x[0-9a-fA-F]{40}")
+# A resource's name with its generated suffix, a design token, and the address of a coin.
+_NO_TOKEN = re.compile(r"(?:[a-z]+-){2,}(?=.*\d)[a-z\d]{5}|(?:[a-z]+\.){2,}\d+|--[a-z][a-z\d-]*|0x[0-9a-fA-F]{40}")
 _PASSPHRASE = re.compile(r"(?:[a-z]{3,}[_.-]){3,}\d+")
 _MIXED = re.compile(r"\d|[^\W_][!@#$%^&*+=~?]+[^\W_]")
 _UNSPOKEN = re.compile(r"[a-z]{24,}|sk[_-].+")

@@ -35,12 +35,12 @@ _WRAPPED_REST = re.compile(r"(?:[\w+/-]++|(?<=[\w+/-]{60})\r?\n(?=[\w+/-]++=*(?!
 _BLOB = re.compile(r"[A-Za-z0-9+/]{80}")
 _HOLDS_BASE64 = re.compile(r"whsec_|AQE|A{21}|fm[12]|glc_|sntrys_|JQQJ|Atz")
 _BASE64_LETTERS = string.ascii_letters + string.digits + "+/-_"
-_PREFIX = re.compile(r"^(?:(?:[a-z][a-z0-9]{1,11}|[a-z](?=\.)|[A-Z]{3,8}|[A-Z][a-z]{2,11})[_.-]){1,3}")
+_PREFIX = re.compile(r"^(?:(?![a-f\d]{8}-)(?:[a-z][a-z0-9]{1,11}|[a-z](?=\.)|[A-Z]{3,8}|[A-Z][a-z]{2,11})[_.-]){1,3}")
 _PUBLIC = re.compile(
     r"(?:pk|pub|public|cs(?=_[lt])|phc|sha\d*|hash|blob|git|rev|tx|cur|cursor|page|next|chatcmpl)[_.-]"
 )
-# After these even hexadecimal is no id.
-_SECRET_PREFIX = re.compile(r"(?:key|token|secret|access|^live)[_-]")
+# After such a prefix even hexadecimal is no id.
+_SECRET_PREFIX = re.compile(r"(?i)(?:key|token|secret|access|^live)[_-](?:(?:prod|live|test|dev|sand)[a-z]*[_-])?$")
 # The name before a token, past any markup.
 _NAMED = re.compile(r"(?<![\w-])([\w-]++)(?:[^\w\n]|\b(?:[Vv]alue|t[dh]|string|[bS])\b){1,32}\Z", re.ASCII)
 _JOINED = re.compile(r"[\w/+.-]", re.ASCII)
@@ -83,7 +83,7 @@ def matches(data: bytes) -> list[tuple[int, int, str]]:
 
     codes = np.frombuffer(data, np.int8)
     starts = (codes > ord(" ")) & (codes != ord('"'))
-    # Each step widens the stretch that an entry speaks for: first to a run, then to a run with its lead.
+    # Each step widens what an entry speaks for. The steps add up to _RUN - 1, and below to _RUN + _LEAD.
     for step in 1, 2, 4, 8:
         starts = starts[step:] & starts[:-step]
     near = np.concatenate([np.zeros(_RUN, bool), starts, np.zeros(_RUN - 1 + _LEAD, bool)])
