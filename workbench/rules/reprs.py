@@ -18,8 +18,9 @@ from workbench.rules import standins
 
 _START = re.compile(r"""\{['(<\d\-TFNbd]|\{"[^"]*'|[\[(]|b['"]|[A-Za-z_][\w.<>]{0,200}[=(]|(?:None|True|False)\Z""")
 _TOKEN = re.compile(
-    r"""\s*+(?:
+    r"""(?P<table>(?<=':)(?=[^\n,'"{}]*\w\ \ )[^\n,'"{}]*+\n[^'"{}]+?(?=,\ '|\}))|\s*+(?:
         (?P<string>b?(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"))
+      | (?P<name>(?<=dtype=)\w++(?=[,)])|NaT\b|\(-?[\d.e]++[-+][\d.e]++j\))
       | (?P<number>-?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?|inf\b|nan\b))
       | (?P<field>[^\W\d]\w*+)=
       | (?P<call>[^\W\d](?:[\w.]|<locals>)*+(?:\[[\w\[\], .]*+\])?)\(
@@ -61,6 +62,8 @@ def rebuild(text: str) -> Any:
     """The object that `text` is the repr of. Raises ValueError if it is anything else, a cut-off repr included."""
     if not looks_like_repr(text):
         raise ValueError("not a repr")
+    if text[0] in "{[" and '"' in text and "'" not in text:
+        raise ValueError("JSON, whose faults must not get in as Python")
     if text[0] in "{[" and '"' not in text and "\\" not in text:
         with suppress(ValueError):
             return _plain(text)
@@ -122,8 +125,8 @@ class _Parser:
             return int(token) if token.lstrip("-").isdigit() else float(token)
         if kind == "word":
             return _WORDS.get(token, datetime.UTC)
-        if kind == "opaque":
-            return standins.Opaque(token)
+        if kind in ("opaque", "name", "table"):
+            return standins.Opaque(token.removeprefix(" "))
         if kind == "member":
             name, key = token.split(".")
             value = self.value()
@@ -146,13 +149,18 @@ class _Parser:
                 name = self.advance()
                 fields[name] = self.value()
             else:
+                as_json = self.token.startswith('"') and "'" not in self.token
                 item = self.value()
                 if self.skip(":"):
+                    if as_json:
+                        raise ValueError("a key that Python would have quoted otherwise")
                     pairs[item] = self.value()
                 else:
                     items.append(item)
             if not self.skip(","):
                 break
+            if self.token == closer != ")":
+                raise ValueError("a trailing comma")
         end = self.end
         self.expect(closer)
         return items, fields, pairs, end

@@ -25,6 +25,10 @@ _MCP_KEYS = {"content", "isError", "is_error", "structuredContent", "structured_
 _MCP_KEYS |= {"resultType", "result_type"}
 _MCP_REPR = re.compile(r"CallToolResult\(|(?:meta=(?:None|\{.{0,2000}?\}) )?content=\[(?:\w+Content\(|\])")
 
+# A template's `{name}`, RTF or TeX, and a printed NumPy array only look like the start of JSON.
+_LOOKALIKE = re.compile(r"\s*+(?:\{(?:\\[a-z]{2}|[^\W\d][\w.]*\})|\[\[++ *+-?[\d.]++ ++-?\d)")
+_FENCE = re.compile(r"\s*```(?:json)?\r?\n(?=\{)")
+
 
 def as_text(output: Any) -> tuple[str, str]:
     """The shape of an object that is not a str, and its text: JSON where it has a JSON form."""
@@ -69,14 +73,16 @@ def _not_json(text: str, error: ValueError, path: str, depth: int) -> Inside:
         return unwrap(text.lstrip("\ufeff"), path, depth)
     if not text or text.isspace():
         return "empty", text, False, INVALID_JSON, f"{where}is empty"
-    as_json = opens_as_json(text)
+    as_json = opens_as_json(text) and not _LOOKALIKE.match(text)
     if (as_json or _MCP_REPR.match(text)) and depth < _MAX_WRAPPERS:
-        # JSON's own faults, such as a repeated key, must not get in as Python.
-        if "'" in text or '"' not in text:
-            with suppress(ValueError):
-                shape, *rest = unwrap(to_json(rebuild(text.strip())), path, depth + 1)
-                return "repr" if shape == "json" else shape, *rest  # type: ignore[return-value]
+        with suppress(ValueError):
+            shape, *rest = unwrap(to_json(rebuild(text.strip())), path, depth + 1)
+            return "repr" if shape == "json" else shape, *rest  # type: ignore[return-value]
         return "broken json", text, False, INVALID_JSON, where + (_why(error) if as_json else "is a cut-off repr")
+    if (fence := _FENCE.match(text)) and depth < _MAX_WRAPPERS:
+        inner, _, after = text[fence.end() :].partition("\n```")
+        if not after.strip():  # It stays prose, since whoever gets it gets the fence too.
+            return "text", text, True, *unwrap(inner, path, depth + 1)[3:]
     evidence = marker(text)
     return "text", text, True, TOOL_FAILED if evidence else None, evidence and where + evidence
 
