@@ -174,3 +174,30 @@ def test_requests_stand_in_only_when_no_tool_span_has_an_output():
 def test_long_chains_and_loops_of_parents_end():
     chain = [span(str(n), str((n + 1) % 5000), "f", n, genai_tool(f"f{n}", "x")) for n in range(5000)]
     assert len(wb.load(chain).items) == 5000
+
+
+def test_a_repeat_is_seen_through_arguments_that_a_span_wrapped():
+    spans = []
+    for at, id in ((0, "1"), (2, "2")):
+        wrapped = {"gen_ai.tool.call.id": id, "gen_ai.tool.call.arguments": json.dumps({"inputs": {}, "step": at})}
+        spans.append(
+            span(f"m{id}", None, "chat", at, MODEL | {"output.value": json.dumps(chat_turn((id, "f", ""))[0])})
+        )
+        spans.append(span(f"t{id}", None, "f", at + 1, genai_tool("f", "x") | wrapped))
+    assert list(wb.load(spans).results.diagnosis) == ["ok", "duplicate"]
+
+
+def test_an_empty_langfuse_output_does_not_hide_the_adk_response():
+    metadata = json.dumps({"attributes": {"gcp.vertex.agent.tool_response": '{"ok": false}'}})
+    assert wb.load([observation("t", None, "TOOL", "f", 0, "{}", metadata=metadata)]).raw(0) == '{"ok": false}'
+
+
+def test_a_log_record_without_a_kind_is_a_tool_span_if_it_holds_a_tool_message():
+    outputs = ["words", json.dumps({"type": "tool", "name": "f", "tool_call_id": "1", "content": "x"})]
+    events = [[{"body": {"output": {"messages": [{"content": output}]}}}] for output in outputs]
+    assert turns([span(str(at), None, "log", at, {}, span_events=each) for at, each in enumerate(events)]) == [["f"]]
+
+
+def test_the_agent_span_names_the_agent_before_a_tool_span_does():
+    tool = span("t", "a", "f", 1, genai_tool("f", "x") | {"gen_ai.agent.name": "any agent"})
+    assert list(wb.load([tool, SPANS[-1]]).results.agent) == ["desk"]

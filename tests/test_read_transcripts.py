@@ -67,6 +67,7 @@ def langchain(wrap):
 CLASSES = {"human": "HumanMessage", "ai": "AIMessage", "tool": "ToolMessage"}
 VERCEL = {"toolCallId": "1", "toolName": "f"}
 PYDANTIC = {"tool_name": "f", "tool_call_id": "1"}
+OPENHANDS = {"tool_call_metadata": {"tool_call_id": "1", "function_name": "f"}}
 FAILURES = {
     "anthropic": [
         {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f", "input": ARGS}]},
@@ -79,6 +80,16 @@ FAILURES = {
     "langchain dumpd": langchain(
         lambda kind, fields: {"lc": 1, "type": "constructor", "id": ["messages", CLASSES[kind]], "kwargs": fields}
     ),
+    "autogen": [
+        {"type": "TextMessage", "source": "user", "content": "Look it up."},
+        {"type": "ToolCallRequestEvent", "content": [{"id": "1", "name": "f", "arguments": ARGS}]},
+        {"type": "ToolCallExecutionEvent", "content": [{"call_id": "1", "content": "x", "is_error": True}]},
+    ],
+    "openhands": [
+        {"source": "user", "action": "message", "args": {"content": "Look it up."}},
+        {"source": "agent", "action": "run", "args": ARGS | {"thought": "Now."}, **OPENHANDS},
+        {"source": "agent", "observation": "run", "content": "x", "success": False, **OPENHANDS},
+    ],
     "pydantic-ai": [
         {"kind": "response", "parts": [{"part_kind": "tool-call", "args": ARGS, **PYDANTIC}]},
         {"kind": "request", "parts": [{"part_kind": "retry-prompt", "content": "x", **PYDANTIC}]},
@@ -107,6 +118,14 @@ SUCCESSES = {
     "legacy functions": [
         {"role": "assistant", "content": None, "function_call": {"name": "f", "arguments": ARGS}},
         {"role": "function", "name": "f", "content": "x"},
+    ],
+    "semantic kernel": [
+        {"role": "assistant", "items": [{"content_type": "function_call", "id": "1", "name": "f", "arguments": ARGS}]},
+        {"role": "tool", "items": [{"content_type": "function_result", "id": "1", "result": "x"}]},
+    ],
+    "simulated user": [
+        {"role": "user", "content": None, "tool_calls": [{"id": "1", "name": "f", "arguments": ARGS}]},
+        {"role": "tool", "id": "1", "content": "x", "error": False},
     ],
     "gemini": [
         {"role": "model", "parts": [{"functionCall": {"name": "f", "args": ARGS}}]},
@@ -255,3 +274,10 @@ def test_a_record_that_contains_itself_is_a_problem():
     loop += [loop, loop]
     (problem,) = read([{"messages": loop}])
     assert "400 levels" in problem.problem
+
+
+def test_samples_of_an_evaluation_stay_apart_and_their_events_add_nothing():
+    answer = {"role": "tool", "tool_call_id": "1", "function": "f", "content": "x"}
+    sample = {"epoch": 1, "messages": [user(), answer], "events": [{"input": [answer | {"content": "elsewhere"}]}]}
+    results = wb.load({"samples": [sample | {"id": 1}, sample | {"id": 2}]}).results
+    assert (list(results.tool), results.conversation.nunique()) == (["f", "f"], 2)

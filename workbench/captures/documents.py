@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from workbench.captures.fields import Record, Row, first, mapping, text
+from workbench.captures.fields import Record, Row, first, listed, mapping, text
 from workbench.captures.flat import FlatRecords, Layout, names
 from workbench.captures.histories import Histories
 from workbench.captures.json_text import MAX_DEPTH, TOO_DEEP, parsed
@@ -167,6 +167,8 @@ class Reader:
                 if layout.certain:
                     return
             nested = len(self._nested)
+            if "events" in record and listed(record.get("messages")):
+                record = record | {"events": None}  # They tell it again in pieces, with long texts left out.
             for inner in record.values():
                 if isinstance(inner, str):
                     inner = parsed(inner) if _HOLDS_MESSAGES.match(inner) else None
@@ -194,7 +196,9 @@ class Reader:
         if conversation and (trace := text(record.get("id"))) and ("group_id" in record or "timestamp" in record):
             # The SDK and Langfuse name a trace's conversation in a record of its own.
             self._traces.sessions[trace] = conversation
-        trial = "".join(f"{text(record[key])}/" for key in _TRIAL if key in record)
+        # Inspect calls a sample's id just that.
+        keys = (*_TRIAL, "id") if "epoch" in record and "messages" in record else _TRIAL
+        trial = "".join(f"{text(record[key])}/" for key in keys if key in record)
         return _Context(conversation or outer.conversation, outer.trial + trial, first(record, _TIME, outer.time))
 
     def _add_message(

@@ -9,9 +9,10 @@ from workbench.captures.transcript import Transcript
 
 _USER, _MODEL, _TOOL, _PART, _OTHER = "user", "model", "tool", "part", "other"
 _ROLES = {
-    **dict.fromkeys(("user", "human"), _USER),
-    **dict.fromkeys(("assistant", "ai", "model", "aimessagechunk"), _MODEL),
+    **dict.fromkeys(("user", "human", "usermessage"), _USER),
+    **dict.fromkeys(("assistant", "ai", "model", "aimessagechunk", "assistantmessage", "toolcallrequestevent"), _MODEL),
     **dict.fromkeys(("tool", "function", "ipython", "toolresult"), _TOOL),
+    **dict.fromkeys(("toolcallexecutionevent", "functionexecutionresultmessage"), _TOOL),
     **dict.fromkeys(("system", "developer"), _OTHER),
 }
 _CALLS = {"function_call", "tool_use", "tool-call", "tool_call", "toolCall"}
@@ -30,7 +31,7 @@ _ITEMS = _CALLS | _OUTPUTS | _HOSTED
 _KEYED_CALLS = ("functionCall", "function_call", "toolUse")
 _KEYED_OUTPUTS = ("functionResponse", "function_response", "toolResult")
 _IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "callId", "toolUseId", "id")
-_NAMES = ("name", "tool_name", "toolName")
+_NAMES = ("name", "tool_name", "toolName", "function")
 _IDS_AND_NAMES = _IDS + _NAMES
 _ARGUMENTS = ("arguments", "input", "args")
 _VALUES = ("output", "content", "result", "response", "errorText", "error")
@@ -52,11 +53,13 @@ def find_message(record: dict[str, Any], depth: int = 2) -> tuple[str, dict[str,
             return None if kind in _CALLS and ("output" in record or "result" in record) else (_PART, record)
         if kind == "constructor" and (path := listed(record.get("id"))):
             kind = str(path[-1]).removesuffix("Chunk").removesuffix("Message")
-        role = _ROLES.get(kind.lower())
+        role = _ROLES.get(str(record.get("source")) if kind == "TextMessage" else kind.lower())
         if role and "content" in record:
             return role, record
     if "parts" in record and record.get("kind") in ("request", "response"):
         return _OTHER, record
+    if "source" in record and (event := _openhands(record)):
+        return event
     for key in _WRAPPERS if depth else ():
         if key in record and (inner := mapping(parsed(record[key]) if key == "message_data" else record[key])):
             if role and "content" in inner and "role" not in inner:
@@ -66,6 +69,19 @@ def find_message(record: dict[str, Any], depth: int = 2) -> tuple[str, dict[str,
     return None
 
 
+def _openhands(event: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
+    """An action is a call, and its observation the output."""
+    if not (call := mapping(event.get("tool_call_metadata"))):
+        asked = (event["source"], event.get("action")) == ("user", "message")
+        return (_USER, mapping(event.get("args"))) if asked else None
+    part = {"id": call.get("tool_call_id"), "name": call.get("function_name")}
+    if "observation" in event:
+        failed = event.get("success") is False or event["observation"] == "error"
+        return _PART, part | {"type": "tool_result", "content": event.get("content"), "is_error": failed}
+    arguments = {key: value for key, value in mapping(event.get("args")).items() if key != "thought"}
+    return _PART, part | {"type": "tool_use", "input": arguments}
+
+
 def read_message(role: str, message: dict[str, Any], transcript: Transcript) -> None:
     """Tell a transcript what a message holds."""
     if role is _PART:
@@ -73,9 +89,9 @@ def read_message(role: str, message: dict[str, Any], transcript: Transcript) -> 
         return
     if extra := message.get("additional_kwargs"):
         message = mapping(extra) | {key: value for key, value in message.items() if value or key == "content"}
-    if role is _MODEL and _read_calls(message, transcript):
+    if role is not _TOOL and _read_calls(message, transcript):
         return
-    content = message.get("parts") or message.get("content")
+    content = message.get("parts") or message.get("items") or message.get("content")
     used = False
     if isinstance(content, list):
         # Claude Code writes one response as several lines with one id, and may put outputs between them.
@@ -110,11 +126,12 @@ def _read_calls(message: dict[str, Any], transcript: Transcript) -> bool:
 
 def _read_part(part: dict[str, Any], transcript: Transcript, response: object) -> bool:
     """Whether a content part or an item is about a tool."""
-    kind = part.get("type") or part.get("part_kind")
+    kind = part.get("type") or part.get("part_kind") or part.get("content_type")
     if not isinstance(kind, str):
-        if call := mapping(first(part, _KEYED_CALLS)):
+        # AutoGen's parts have only their fields to go by.
+        if call := part if part.keys() == {"id", "name", "arguments"} else mapping(first(part, _KEYED_CALLS)):
             _read_call(call, transcript, response)
-        elif output := mapping(first(part, _KEYED_OUTPUTS)):
+        elif output := part if part.keys() >= {"call_id", "content"} else mapping(first(part, _KEYED_OUTPUTS)):
             _read_output(output, transcript)
         elif "toolInvocation" in part:
             return _read_part({**part, "type": "tool-invocation"}, transcript, response)
@@ -143,10 +160,8 @@ def _read_part(part: dict[str, Any], transcript: Transcript, response: object) -
 
 
 def _read_call(call: dict[str, Any], transcript: Transcript, response: object) -> None:
-    function = call.get("function")
-    body = mapping(function) or call
-    tool = text(first(body, _NAMES, function))
-    transcript.call(text(first(call, _IDS)), tool, first(body, _ARGUMENTS), response)
+    body = mapping(call.get("function")) or call
+    transcript.call(text(first(call, _IDS)), text(first(body, _NAMES)), first(body, _ARGUMENTS), response)
 
 
 def _read_output(part: dict[str, Any], transcript: Transcript, default: Any = ABSENT, failed: bool = False) -> None:

@@ -1,7 +1,7 @@
 """The dialects of spans: the SDK's export, OpenTelemetry (OpenInference and GenAI), Phoenix and Langfuse."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.captures.fields import ABSENT, first, listed, mapping, text
@@ -12,19 +12,12 @@ from workbench.captures.transcript import Transcript
 
 TOOL, MODEL, AGENT, TURN, HANDOFF = "tool", "model", "agent", "turn", "handoff"
 _KINDS = {
-    **dict.fromkeys(("tool", "execute_tool", "ai.toolcall"), TOOL),
+    **dict.fromkeys(("tool", "function", "execute_tool", "ai.toolcall"), TOOL),
     **dict.fromkeys(("llm", "generation", "chat", "call_llm", "generate_content", "text_completion"), MODEL),
-    **dict.fromkeys(("ai.generatetext.dogenerate", "ai.streamtext.dostream"), MODEL),
+    **dict.fromkeys(("response", "ai.generatetext.dogenerate", "ai.streamtext.dostream"), MODEL),
     **dict.fromkeys(("agent", "invoke_agent"), AGENT),
     **dict.fromkeys(("handoff", "agent_handoff"), HANDOFF),
-}
-_SDK_KINDS = {
-    "function": TOOL,
-    "generation": MODEL,
-    "response": MODEL,
-    "agent": AGENT,
     "turn": TURN,
-    "handoff": HANDOFF,
 }
 
 # The fields of a span, as each exporter spells them.
@@ -44,8 +37,9 @@ _ARGUMENTS = (
     *("gcp.vertex.agent.tool_call_args", "traceloop.entity.input", "langfuse.observation.input"),
 )
 _OUTPUT = (
-    *("gen_ai.tool.call.result", "output.value", "gen_ai.output", "tool_response", "ai.toolCall.result"),
-    *("gcp.vertex.agent.tool_response", "traceloop.entity.output", "langfuse.observation.output"),
+    # Google's ADK comes early, since beside it `output.value` is a wrapper, or Langfuse's empty stand-in.
+    *("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "output.value", "gen_ai.output", "genai.output"),
+    *("tool_response", "ai.toolCall.result", "traceloop.entity.output", "langfuse.observation.output"),
 )
 _AGENT = ("gen_ai.agent.name", "agent.name", "agent_name")
 _SESSION = ("gen_ai.conversation.id", "session.id", "langfuse.session.id")
@@ -107,6 +101,10 @@ def read_span(record: dict[str, Any], line: int) -> Span | None:
         span.attributes = attributes
     elif span.kind is TOOL:
         _read_tool(span, record, attributes)
+    elif not declared and record.get("span_events"):
+        # AWS's log records lose the kind, and only a tool's output is a ToolMessage.
+        _read_tool(tool := replace(span, kind=TOOL, name=None), record, attributes)
+        return tool if tool.call_id and tool.name else span
     return span
 
 
@@ -133,7 +131,7 @@ def _in_order(numbered: dict[int, Any]) -> list[Any]:
 def _sdk_span(record: dict[str, Any], line: int) -> Span:
     data, get = mapping(parsed(record["span_data"])), record.get
     custom = mapping(data.get("data"))
-    kind = _SDK_KINDS.get(str(custom.get("sdk_span_type") or data.get("type")))
+    kind = _KINDS.get(str(custom.get("sdk_span_type") or data.get("type")))
     span = Span(text(get("trace_id")), text(get("id")), text(get("parent_id")), kind, None, None, None, line)
     if kind is TOOL or kind is MODEL or kind is HANDOFF:
         span.start, span.end = seconds(get("started_at")), seconds(get("ended_at"))
@@ -252,4 +250,4 @@ def _unwrap_message(span: Span) -> None:
         read_message(*found, transcript := Transcript())
         for result, _ in transcript.steps[:1]:
             span.output, span.error = result.output, span.error or result.error
-            span.call_id = span.call_id or result.call_id
+            span.call_id, span.name = span.call_id or result.call_id, span.name or result.tool

@@ -128,7 +128,7 @@ class Traces:
         conversation = self.sessions.get(span.trace) or span.session or span.trace or self.source
         run = "/".join(filter(None, (span.trace or self.source, place.run)))
         result = Result(sys.intern(span.name or UNKNOWN_TOOL), span.output, span.arguments, conversation, run, turn)
-        result.call_id, result.agent, result.timestamp = span.call_id, span.agent or place.agent, span.start
+        result.call_id, result.agent, result.timestamp = span.call_id, place.agent or span.agent, span.start
         result.source, result.line, result.error, result.rebuilt = self.source, span.line, span.error, span.rebuilt
         # Only the model's span knows the order of the calls, and often their ids.
         result.position = sys.maxsize
@@ -137,8 +137,10 @@ class Traces:
             same = (call for call in namesakes if _same_call(call, result))
             call = namesakes[0] if len(namesakes) == 1 else next(same, namesakes[0])
             asked.remove(call)
+            # A tool span may wrap the arguments in details of that one step, which would hide a repeat.
+            if result.arguments is None or (call.arguments and call.call_id and call.call_id == result.call_id):
+                result.arguments = call.arguments
             result.position, result.call_id = call.position, result.call_id or call.call_id
-            result.arguments = call.arguments if result.arguments is None else result.arguments
         return result
 
 
