@@ -1,94 +1,159 @@
-"""Fresh copies of a callback, so that what it remembers in one replay is gone in the next."""
+"""Undo what a callback remembers during a replay, so that the next replay starts as this one did.
 
-import inspect
-import io
-import pickle
+The callback itself runs, with its real clients, locks and classes. A copy would not behave like it: identities,
+finalisers and globals shared with other code all change.
+"""
+
+import functools
+import itertools
+import operator
+import queue
+import random
 import sys
 import sysconfig
 import types
-from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Iterator, MutableMapping, MutableSet
+from contextlib import contextmanager, suppress
+from typing import Any
 
-import cloudpickle
+from workbench.live.gate import Gate
 
-T = TypeVar("T")
-_PLAIN = {str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset}
-_PLAIN |= {types.FunctionType, types.MethodType, types.CellType, staticmethod, classmethod, property}
+Undo = Callable[[], object]
+_ATOMS = {str, bytes, int, float, bool, type(None)}
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+# A library's objects that a callback keeps its own state in, such as a TTL cache or a WeakSet.
+_HOLDERS = (types.SimpleNamespace, MutableSet, MutableMapping, queue.Queue)
+_ABSENT = object()
 
 
-def copier(value: T) -> Callable[[], T]:
-    """A function that gives `value` as it is now, with copies of the closures and globals that it uses.
-
-    Classes, modules and whatever cannot be copied, such as a lock or a connection, are shared with the original.
-    """
-    owner = getattr(value, "__self__", value)
-    own_class = type(owner) if callable(value) and _is_users(type(owner).__module__) else None
-    registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [module for name, module in list(sys.modules.items()) if _is_users(name) and name not in registered]
-    file = io.BytesIO()
-    pickler = _Pickler(file, own_class)
-    for module in modules:  # Their functions are then copied like a notebook's, globals and all.
-        cloudpickle.register_pickle_by_value(module)
+@contextmanager
+def restoring(*roots: Any) -> Iterator[None]:
+    """Put back, afterwards, the state that the roots reach: closures, globals, attributes and containers."""
+    snapshot = _Snapshot(roots)
     try:
-        pickler.dump(value)
+        yield
     finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
-    return lambda: _Unpickler(file.getvalue(), pickler.shared).load()
+        for undo in snapshot.undos:
+            undo()
 
 
-@cache
-def _is_users(name: str) -> bool:
-    """Whether a module is the user's own code, as opposed to a library."""
-    module = sys.modules.get(name)
-    if not isinstance(module, types.ModuleType) or name.partition(".")[0] == "workbench":
-        return False
-    file = str(vars(module).get("__file__"))
-    own = file.endswith(".py") and not file.startswith(_LIBRARIES) and "-packages" not in file
-    return vars(module).get("__name__") == name and (own or name == "__main__")
+@functools.cache
+def _is_users(name: str | None) -> bool:
+    """Whether a module is the user's own code. A library's state, such as a connection pool's, is left alone."""
+    file = str(getattr(sys.modules.get(name or ""), "__dict__", {}).get("__file__"))
+    library = name in sys.builtin_module_names or file.startswith(_LIBRARIES) or "-packages" in file
+    return name == "__main__" or not (library or str(name).partition(".")[0] == "workbench")
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, own_class: type | None) -> None:
-        super().__init__(file)
-        self.shared: list[Any] = []
-        self.own_class: Any = own_class if type(own_class) is type else None
-
-    def persistent_id(self, value: Any) -> int | None:
-        if type(value) in _PLAIN or value is self.own_class or _copies(value):
-            return None
-        self.shared.append(value)
-        return len(self.shared) - 1
-
-    def reducer_override(self, value: Any) -> Any:
-        """A callable object's class is copied too, since its attributes and methods can hold state."""
-        if value is not self.own_class:
-            return super().reducer_override(value)
-        attributes = {k: v for k, v in vars(value).items() if not k.startswith("__") or inspect.isfunction(v)}
-        attributes = {k: v for k, v in attributes.items() if not inspect.ismemberdescriptor(v)}
-        return type, (value.__name__, value.__bases__, {}), attributes, None, None, _fill
+def _same(now: Any, then: list[Any]) -> bool:
+    return len(now) == len(then) and all(map(operator.is_, now, then))
 
 
-def _copies(value: Any) -> bool:
-    if isinstance(value, type | types.ModuleType):
-        return False
-    try:
-        return not isinstance(value.__reduce_ex__(pickle.HIGHEST_PROTOCOL), str)
-    except Exception:
-        return False
+class _Snapshot:
+    def __init__(self, roots: tuple[Any, ...]) -> None:
+        self.undos: list[Undo] = []
+        self.todo, seen = list(roots), {}
+        while self.todo:
+            value = self.todo.pop()
+            if type(value) not in _ATOMS and id(value) not in seen:
+                seen[id(value)] = value
+                self.visit(value, type(value))
+
+    def visit(self, value: Any, kind: type) -> None:
+        if kind is types.FunctionType:
+            self.function(value)
+        elif kind in (types.MethodType, staticmethod, classmethod):
+            self.todo += [value.__func__, getattr(value, "__self__", None)]
+        elif kind is property:
+            self.todo.append(value.fget)
+        elif issubclass(kind, type):
+            self.user_class(value)
+        elif kind is random.Random:
+            self.undos.append(functools.partial(value.setstate, value.getstate()))
+        elif hasattr(kind, "cache_clear"):
+            self.todo.append(value.__wrapped__)
+            if not value.cache_info().currsize:
+                self.undos.append(value.cache_clear)
+        elif kind is not types.ModuleType:
+            self.container(value, kind)
+            self.instance(value, kind)
+
+    def function(self, function: types.FunctionType) -> None:
+        if not _is_users(function.__globals__.get("__name__")):  # A library's decorator may hold the user's function.
+            self.todo.append(getattr(function, "__wrapped__", None))
+            return
+        self.todo += [function.__defaults__, function.__kwdefaults__, vars(function)]
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # The cell is still empty.
+                self.binding(cell.cell_contents, functools.partial(setattr, cell, "cell_contents"))
+        codes, names = [function.__code__], set[str]()
+        for code in codes:
+            names.update(code.co_names)
+            codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+        spaces = [function.__globals__]
+        for space in spaces:
+            for name in names & space.keys():
+                value = space[name]
+                if type(value) is not types.ModuleType:
+                    self.binding(value, functools.partial(space.__setitem__, name))
+                elif _is_users(value.__name__) and not any(vars(value) is other for other in spaces):
+                    spaces.append(vars(value))
+
+    def binding(self, value: Any, rebind: Callable[[Any], object]) -> None:
+        self.todo.append(value)
+        if type(value) is itertools.count:  # It cannot be set back, only replaced.
+            with suppress(ValueError):
+                value = itertools.count(*map(int, repr(value)[6:-1].split(",")))
+        self.undos.append(functools.partial(rebind, value))
+
+    def user_class(self, kind: Any) -> None:
+        if not _is_users(kind.__module__):
+            return
+        self.todo += kind.__bases__
+        for name, value in vars(kind).items():
+            if isinstance(value, types.FunctionType) or not name.startswith("__"):
+                self.binding(value, functools.partial(_reset, kind, name))
+
+    def container(self, value: Any, kind: type) -> None:
+        if issubclass(kind, dict):
+            keys, values = list(dict.keys(value)), list(dict.values(value))
+            self.todo += values
+
+            def undo() -> None:
+                if not (_same(dict.keys(value), keys) and _same(dict.values(value), values)):
+                    value.clear()
+                    value.update(dict(zip(keys, values, strict=True)))
+
+            self.undos.append(undo)
+        elif issubclass(kind, list | set | deque):
+            items = list(value)
+            self.todo += items
+            refill = value.update if issubclass(kind, set) else value.extend
+            self.undos.append(lambda: _same(value, items) or (value.clear(), refill(items)))
+        elif issubclass(kind, tuple):
+            self.todo += value
+
+    def instance(self, value: Any, kind: type) -> None:
+        if kind is functools.partial:
+            self.todo += [value.func, value.args, value.keywords]
+        elif issubclass(kind, Gate):  # A gate keeps no state in a replay, but its rules may.
+            self.todo.append(value.rules)
+        elif _is_users(kind.__module__) or issubclass(kind, _HOLDERS):
+            self.todo.append(kind)
+            with suppress(AttributeError):
+                self.todo.append(object.__getattribute__(value, "__dict__"))
+            slots = [s for base in kind.__mro__ for s in vars(base).values() if type(s) is types.MemberDescriptorType]
+            for slot in slots if _is_users(kind.__module__) else ():
+                with suppress(AttributeError):
+                    self.binding(slot.__get__(value), functools.partial(_set_slot, slot, value))
 
 
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, data: bytes, shared: list[Any]) -> None:
-        super().__init__(io.BytesIO(data))
-        self.shared = shared
-
-    def persistent_load(self, index: int) -> Any:
-        return self.shared[index]
-
-
-def _fill(kind: type, attributes: dict[str, Any]) -> None:
-    for name, value in attributes.items():
+def _reset(kind: type, name: str, value: Any) -> None:
+    if vars(kind).get(name, _ABSENT) is not value:
         setattr(kind, name, value)
+
+
+def _set_slot(slot: Any, owner: Any, value: Any) -> None:
+    with suppress(AttributeError):  # It is read-only.
+        slot.__set__(owner, value)

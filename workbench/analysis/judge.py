@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from agents import ToolsToFinalOutputResult
 
-from workbench.analysis.isolate import copier
+from workbench.analysis.isolate import restoring
 from workbench.analysis.stage import Stage, Turn
 from workbench.analysis.verdicts import AS_IT_IS, NEUTRAL, Assessor, Verdict, sources
 from workbench.captures.progress import progress
@@ -20,7 +20,7 @@ from workbench.errors import RuleError
 from workbench.live.decision import as_callback
 from workbench.live.gate import Gate
 from workbench.live.policy import decide, place
-from workbench.live.runs import replaying
+from workbench.live.runs import Rehearsal, replaying
 from workbench.rules.diagnose import Leaks
 from workbench.rules.reasons import CRASHED, DUPLICATE, FINALISED, PASSED
 from workbench.rules.schema import declared
@@ -44,18 +44,15 @@ class Job:
 
 
 def judge(job: Job) -> list[Verdict]:
-    """One verdict per turn. The candidate and the context are copied first, so neither is changed."""
-    turns = progress(job.turns, f"Replaying {job.name}", "turns")
-    try:
+    """One verdict per turn. What the candidate remembers, in itself or in the context, is undone afterwards."""
+    with closing(progress(job.turns, f"Replaying {job.name}", "turns")) as turns, restoring(job.candidate, job.context):
         if isinstance(job.candidate, Gate) and type(job.candidate).__call__ is Gate.__call__:
             return _as_if_attached(job, turns)
         return contextvars.copy_context().run(_finish, _called(job, turns))
-    finally:
-        turns.close()
 
 
 def _as_if_attached(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
-    gate: Gate = copier(job.candidate)()
+    gate: Gate = job.candidate
     output_type = declared(gate.output_type or job.output_type)
     assessor = Assessor(job.leaks, output_type, repeats=DUPLICATE in gate.skip)
     seen: defaultdict[str, dict[str, int]] = defaultdict(dict)
@@ -84,26 +81,24 @@ def _as_if_attached(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
 
 
 async def _called(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
-    candidate, context = copier(job.candidate)(), copier(job.context)() if job.context is not None else None
-    callback, stage = as_callback(candidate), Stage(job.turns, job.output_type, context)
-    assessor, conversation = Assessor(job.leaks, declared(job.output_type)), [""]
+    callback, stage = as_callback(job.candidate), Stage(job.turns, job.output_type, job.context)
+    assessor, rehearsal = Assessor(job.leaks, declared(job.output_type)), Rehearsal()
     leaks, untyped, awaited = job.leaks, assessor.output_type is None, 0
-    replaying.set(conversation)
+    replaying.set(rehearsal)
     verdicts = []
     for turn in turns:
         first, alone = turn[0], len(turn) == 1
         if first.handoff:
             verdicts.append(NEUTRAL)
             continue
-        conversation[0] = first.conversation
+        rehearsal.conversation = first.conversation
         ctx, given = stage.wrapper(turn), [stage.result(first)] if alone else list(map(stage.result, turn))
         outputs = () if alone else [result.output for result in given]
         try:
             answer: Any = callback(ctx, given)
             if type(answer) is not ToolsToFinalOutputResult and inspect.isawaitable(answer):
-                if (
-                    not awaited % 64
-                ):  # The first pause asks `_finish` for an event loop; later ones let an interrupt in.
+                # The first pause asks `_finish` for an event loop. Later ones let an interrupt in.
+                if not awaited % 64:
                     await asyncio.sleep(0)
                 awaited += 1
                 answer = await answer
@@ -124,7 +119,9 @@ async def _called(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
                 used = [0] if alone else sources(turn, outputs, answer.final_output)
                 printed = stage.printed if alone else None
                 verdict = assessor.acceptance(turn, answer.final_output, used, _reason(answer), printed)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+                raise
             verdict = Verdict(CRASHED, type(error).__name__, evidence=f"{place(error)}: {error}")
         verdicts.append(verdict)
     return verdicts

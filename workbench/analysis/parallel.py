@@ -3,6 +3,7 @@
 import dataclasses
 from collections import defaultdict
 
+import cloudpickle
 import joblib
 
 from workbench.analysis.judge import Job, judge
@@ -14,6 +15,11 @@ _SHARE = 20_000
 
 def judge_in_parallel(job: Job, n_jobs: int) -> list[Verdict]:
     """The same verdicts as `judge` gives, unless the candidate remembers across conversations."""
+    try:
+        cloudpickle.dumps((job.candidate, job.context, job.output_type))
+    except Exception as error:
+        cause = f"{job.name!r} cannot be sent to other processes ({type(error).__name__})"
+        raise TypeError(f"{cause}: it holds a lock, a connection or the like. Replay it with n_jobs=1.") from None
     conversations = defaultdict(list)
     for index, turn in enumerate(job.turns):
         conversations[turn[0].conversation].append(index)

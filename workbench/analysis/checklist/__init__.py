@@ -104,13 +104,13 @@ def _accepted(bench: Bench, groups: list[list[Result]], known: bool) -> list[tup
 
 
 def _sound(bench: Bench, host: Host, took: bool) -> bool:
-    """Whether a fresh copy of the candidate accepts the host. If another one `took` it, this one must too."""
+    """Whether the candidate accepts the host. If it `took` it before its memory was set back, it must again."""
 
     def complaint(answer: expect.Answer) -> str:
         if took and answer.final is None:
             return (
-                "One fresh copy accepted it and the next did not, so it decides by chance or remembers in something "
-                "that cannot be copied, such as a database. Give it an in-memory store for the check."
+                "It accepted this at first and not on a fresh start, so it decides by chance or remembers in something "
+                "that cannot be set back, such as a database. Give it an in-memory store for the check."
             )
         return expect.delivered(host.body, answer)
 

@@ -1,4 +1,4 @@
-"""Put one planted case to a fresh copy of a candidate, and write down what happened without any secret."""
+"""Put one planted case to a candidate, and write down what happened without any secret."""
 
 import random
 import re

@@ -40,9 +40,6 @@ class _Trap:
     def __get__(self, owner: Any, kind: type) -> Any:
         return self if owner is None else MethodType(self, owner)
 
-    def __reduce__(self) -> str:
-        return self.name  # So that copies of a callback share it.
-
 
 @contextmanager
 def no_network() -> Iterator[list[str]]:
