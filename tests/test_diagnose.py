@@ -150,6 +150,7 @@ INVALID += ["{'a': 1, ", {"a": float("inf")}, block('{"a":'), json.dumps('{"a":'
 INVALID += ['[{"a": 1},]', "[1, 2,]", '[{"a": "it\'s", "a": 2}]', '```json\n{"a": [1\n```']
 INVALID += ["meta=None content=[TextContent(type='text', text='cut"]
 SOUND = [
+    {"image": b"\xff\xd8"},
     "Error rates fell in May.",
     "Failed payments are refunded within a day.",
     "Timeout settings are under Options.",

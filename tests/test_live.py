@@ -1,6 +1,7 @@
 import asyncio
 import datetime
 import gc
+import http.client
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -122,7 +123,11 @@ def test_a_repeat_is_stopped_before_it_runs_also_within_a_turn(tmp_path, streame
         ({"ok": False, "error": "declined"}, True),
         (ValueError("declined"), True),
         ("hang", False),
+        (ConnectionRefusedError(), True),
         (TimeoutError(), False),
+        (http.client.RemoteDisconnected(), False),
+        (json.JSONDecodeError("cut", "", 0), False),
+        (ExceptionGroup("several", [ValueError(), TimeoutError()]), False),
         ({"error": "upstream timed out"}, False),
         ('{"receipt":', False),
     ],
@@ -134,10 +139,11 @@ def test_a_retry_may_follow_a_clear_failure_only(tmp_path, answer, retried, trac
     assert desk.reasons()[1] == ("ok" if retried else "duplicate")
 
 
-def test_memory_belongs_to_the_trace_group_or_else_the_run(tmp_path):
+@pytest.mark.parametrize("tracing_disabled", [False, True])
+def test_memory_belongs_to_the_trace_group_or_else_the_run(tmp_path, tracing_disabled):
     desk = Desk(tmp_path)
     for group in (None, None, "g", "g", "h"):
-        desk.run(CHARGE, run_config=RunConfig(group_id=group))
+        desk.run(CHARGE, run_config=RunConfig(group_id=group, tracing_disabled=tracing_disabled))
     assert desk.reasons() == ["ok", "ok", "ok", "duplicate", "ok"]
 
 
@@ -145,12 +151,12 @@ def test_memory_and_notes_are_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "LIMIT", 3)
     desk = Desk(tmp_path)
     gc.collect()
-    before = len(runs._runs), len(runs._waiting)
+    before = len(runs._runs) + len(runs._open)
     for _ in range(6):
         desk.run(CHARGE)
     gc.collect()
     assert len(desk.gate.memory.entries) == 3
-    assert (len(runs._runs), len(runs._waiting)) <= before
+    assert len(runs._runs) + len(runs._open) <= before
 
 
 @both_ways

@@ -13,6 +13,7 @@ from agents import (
     ToolOrigin,
     ToolOriginType,
     Usage,
+    tool_namespace,
 )
 from openai.types.responses import ResponseFunctionToolCall
 
@@ -40,7 +41,7 @@ class Stage:
         self.usage = vars(Usage())
         self.open_runs: dict[tuple[str, str | None], RunContextWrapper[Any]] = {}
         self.contexts: dict[str, Any] | None = {} if inspect.isfunction(context) else None
-        self.templates: dict[tuple[str | None, str, bool], tuple[FunctionTool, dict[str, Any]]] = {}
+        self.templates: dict[tuple[Any, ...], tuple[FunctionTool, dict[str, Any]]] = {}
 
     def wrapper(self, turn: Turn) -> RunContextWrapper[Any]:
         """The run's context wrapper, which is one object for all its turns."""
@@ -59,7 +60,7 @@ class Stage:
         return ctx
 
     def result(self, result: Result) -> FunctionToolResult:
-        kind = (result.agent, result.tool, result.shape == "mcp")
+        kind = (result.agent, result.tool, result.namespace, result.shape == "mcp")
         tool, template = self.templates.get(kind) or self._template(*kind)
         output = result.output if type(result.output) is str else result.value()
         raw: Any
@@ -73,9 +74,13 @@ class Stage:
         item.__dict__ = {**template, "raw_item": raw, "output": output}
         return FunctionToolResult(tool, output, item)
 
-    def _template(self, agent: str | None, name: str, mcp: bool) -> tuple[FunctionTool, dict[str, Any]]:
+    def _template(
+        self, agent: str | None, name: str, space: str | None, mcp: bool
+    ) -> tuple[FunctionTool, dict[str, Any]]:
         tool = FunctionTool(name, "", {"type": "object", "properties": {}}, _recorded, strict_json_schema=False)
+        if space:
+            (tool,) = tool_namespace(name=space, description=space, tools=[tool])
         owner = Agent[Any](name=agent or "agent", tools=[tool], output_type=self.output_type)
         origin = ToolOrigin(ToolOriginType.MCP if mcp else ToolOriginType.FUNCTION)
         item = ToolCallOutputItem(owner, {}, None, tool_origin=origin)
-        return self.templates.setdefault((agent, name, mcp), (tool, vars(item)))
+        return self.templates.setdefault((agent, name, space, mcp), (tool, vars(item)))

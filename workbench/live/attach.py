@@ -18,6 +18,7 @@ from agents.tool_context import ToolContext
 
 from workbench.errors import RuleError
 from workbench.live import runs
+from workbench.live.calls import Call
 from workbench.live.decision import as_callback
 from workbench.live.guardrails import RemoveSecrets, StopRepeats
 from workbench.live.hooks import chain
@@ -115,15 +116,13 @@ class Watch(AgentHooks[Any]):
 
     async def on_llm_end(self, context: runs.Context, agent: Agent[Any], response: ModelResponse) -> None:
         runs.start_turn(context, agent, response)
-        try:
-            runs.run_of(context).conversation = runs.conversation_of(context, self.gate.conversation)
-        except Exception:
-            if not self.shadow:  # A shadow reports it when it judges the turn.
-                raise
+        runs.run_of(context).choose = self.gate.conversation
+        if not self.shadow:  # If it is going to fail, that must be before any tool runs.
+            runs.conversation_of(context, self.gate.conversation)
 
     async def on_tool_start(self, context: runs.Context, agent: Agent[Any], tool: Any) -> None:
         if isinstance(tool, FunctionTool):
-            runs.watch_for_exception(runs.current_call(context, agent), self.clean)
+            runs.current_call(context, agent).watch(self.clean)
 
     async def on_tool_end(self, context: runs.Context, agent: Agent[Any], tool: Any, result: object) -> None:
         if isinstance(tool, FunctionTool):
@@ -160,7 +159,7 @@ class Shadow:
         return self.callback(ctx, results)
 
 
-def _judge_in_shadow(gate: "Gate", ctx: runs.Context, agent: Any, calls: list[runs.Call]) -> None:
+def _judge_in_shadow(gate: "Gate", ctx: runs.Context, agent: Any, calls: list[Call]) -> None:
     try:
         gate.judge(ctx, agent, calls, shadow=True)
     except Exception as error:

@@ -27,7 +27,7 @@ def write(
         "timestamp": logs.iso(time.time()),
         "trace_id": trace.trace_id if trace and trace.trace_id != "no-op" else None,
         "conversation": mask(str(conversation), secrets),
-        "run": result.run or runs.run_of(ctx).main.id,
+        "run": result.run or runs.run_of(ctx).id,
         "turn": max(ctx.usage.requests - 1, 0) if result.turn is None else result.turn,
         "agent": result.agent,
         "tool": result.tool,

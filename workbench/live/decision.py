@@ -25,7 +25,7 @@ def reject(reason: str) -> Decision:
 
 def as_callback(behavior: Any) -> ToolsToFinalOutputFunction:
     """A callable that does what the Runner does under this `tool_use_behavior`, quirks included."""
-    if callable(behavior):
+    if callable(behavior) and not isinstance(behavior, type):
         return behavior  # type: ignore[no-any-return]
     if not isinstance(behavior, dict) and behavior not in ("run_llm_again", "stop_on_first_tool"):
         raise TypeError(

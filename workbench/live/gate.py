@@ -1,16 +1,18 @@
 """A `tool_use_behavior` callback that fails closed."""
 
+import inspect
 from collections import deque
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from agents import Agent, FunctionToolResult
 
 from workbench.errors import RuleError
 from workbench.live import audit, runs
 from workbench.live.attach import attach, is_guarded
+from workbench.live.calls import Call
 from workbench.live.decision import Decision
 from workbench.live.memory import Memory, Recall
 from workbench.live.policy import Rule, Ruling, decide
@@ -18,7 +20,8 @@ from workbench.live.source import source
 from workbench.rules.diagnose import Leaks
 from workbench.rules.reasons import CHECKS, CRASHED, FINALISED, SENSITIVE
 from workbench.rules.redaction import Secrets
-from workbench.rules.schema import declared
+from workbench.rules.result import Result
+from workbench.rules.schema import check_type, declared
 
 T = TypeVar("T")
 
@@ -62,6 +65,7 @@ class Gate:
             object.__setattr__(self, "rules", _rules(self.rules))
         if unknown := set(self.skip) - set(CHECKS):
             raise ValueError(f"skip= has {sorted(unknown)}, but the checks are {', '.join(CHECKS)}.")
+        check_type(self.output_type)
         if self.on_secret not in ("redact", "reject"):
             raise ValueError("on_secret= is 'redact' or 'reject'.")
         if self.conversation is not None and not callable(self.conversation):
@@ -71,13 +75,15 @@ class Gate:
         """A copy of `agent` that this gate guards or, with `shadow`, only watches."""
         return attach(self, agent, shadow)
 
-    def may_stop(self, tool: str) -> bool:
-        return self.tools is None or tool in self.tools or tool in self.text_tools
+    def may_stop(self, result: Result) -> bool:
+        return self.tools is None or result.among(self.tools) or result.among(self.text_tools)
 
-    def rules_for(self, tool: str) -> Sequence[Rule]:
-        if isinstance(self.rules, Mapping):
-            return self.rules.get(tool, ())
-        return self.rules if self.may_stop(tool) else ()
+    def rules_for(self, result: Result) -> Sequence[Rule]:
+        if isinstance(self.rules, dict):
+            return [
+                rule for name in dict.fromkeys([result.tool, result.qualified]) for rule in self.rules.get(name, ())
+            ]
+        return cast(Sequence[Rule], self.rules) if self.may_stop(result) else ()
 
     def __call__(self, ctx: runs.Context, results: list[FunctionToolResult]) -> Decision:
         if not results:
@@ -86,20 +92,24 @@ class Gate:
         ruling = self.judge(ctx, agent, [runs.note(ctx, agent, r, is_guarded(r.tool, self)) for r in results])
         return Decision(ruling.outcome in FINALISED, ruling.final, ruling.reason)
 
-    def judge(self, ctx: runs.Context, agent: Any, calls: Sequence[runs.Call], shadow: bool = False) -> Ruling:
+    def judge(self, ctx: runs.Context, agent: Any, calls: Sequence[Call], shadow: bool = False) -> Ruling:
         """The ruling on a live turn, which is also remembered and audited."""
         replayed = runs.replaying.get()
-        conversation: Hashable = replayed[0] if replayed else runs.conversation_of(ctx, self.conversation)
+        conversation: Hashable
+        if replayed:
+            memory, conversation = replayed.memory, (id(self), replayed.conversation)
+        else:
+            memory = self.shadow_memory if shadow else self.memory
+            conversation = runs.conversation_of(ctx, self.conversation)
         turn = [call.examined() for call in calls]
         leaks: Leaks = {}
         if SENSITIVE not in self.skip:
             for call in calls:
                 leaks |= call.leaks(self.secrets)
-        seen = Recall(self.shadow_memory if shadow else self.memory, conversation)
         output_type = declared(self.output_type or getattr(agent, "output_type", None))
         ruling = Ruling(CRASHED, RuleError.__name__, 0)
         try:
-            ruling = decide(self, turn, seen, leaks, output_type)
+            ruling = decide(self, turn, Recall(memory, conversation), leaks, output_type)
         finally:
             if (self.audit or shadow) and not replayed:
                 audit.write(self, ctx, conversation, turn, ruling, shadow)
@@ -141,6 +151,6 @@ def _names(tools: Any) -> tuple[str, ...]:
 
 def _rules(rules: Any) -> tuple[Rule, ...]:
     listed = (rules,) if callable(rules) else tuple(rules or ())
-    if not all(map(callable, listed)):
-        raise TypeError("Each of rules= is a function from a parsed result to a reason code or None.")
+    if not all(callable(rule) and not inspect.iscoroutinefunction(rule) for rule in listed):
+        raise TypeError("Each of rules= is a plain function from a parsed result to a reason code or None.")
     return listed

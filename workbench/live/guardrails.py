@@ -11,12 +11,15 @@ from agents import (
     ToolOutputGuardrailData,
 )
 
+from workbench.errors import ScanError
 from workbench.live import runs
+from workbench.live.calls import Call
 from workbench.live.memory import Recall
 from workbench.live.policy import safe_body
 from workbench.rules.diagnose import OVERSIZE, STOPPED_REPEAT, call_key
+from workbench.rules.jsontext import is_plain
 from workbench.rules.reasons import SENSITIVE
-from workbench.rules.redaction import mask
+from workbench.rules.redaction import redact
 
 if TYPE_CHECKING:
     from workbench.live.gate import Gate
@@ -34,9 +37,9 @@ class StopRepeats(ToolInputGuardrail[Any]):
     def check(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         call = runs.current_call(data.context, data.agent)
         result = call.result
-        if result.tool in self.gate.once:
+        if result.among(self.gate.once):
             seen = Recall(self.gate.memory, runs.conversation_of(data.context, self.gate.conversation))
-            if seen.setdefault(call_key(result.tool, result.arguments), result.number) != result.number:
+            if seen.setdefault(call_key(result), result.number) != result.number:
                 call.finish(STOPPED_REPEAT)
                 return ToolGuardrailFunctionOutput.reject_content(STOPPED_REPEAT)
         return ToolGuardrailFunctionOutput.allow()
@@ -65,7 +68,7 @@ class RemoveSecrets(ToolOutputGuardrail[Any]):
         call.replacement = replacement
         return ToolGuardrailFunctionOutput.reject_content(replacement)
 
-    def replacement(self, call: runs.Call) -> str | None:
+    def replacement(self, call: Call) -> str | None:
         if SENSITIVE in self.gate.skip:
             return None
         result, leaks = call.examined(), call.leaks(self.gate.secrets)
@@ -73,8 +76,10 @@ class RemoveSecrets(ToolOutputGuardrail[Any]):
             return WITHHELD
         if result in leaks:
             return safe_body(self.gate, result, leaks) or WITHHELD
+        if isinstance(result.output, str) or is_plain(result.output):
+            return None
         # The history gets str() of an object, which can show a field that its JSON leaves out.
-        if result.shape in ("pydantic", "dataclass") and not self.gate.secrets.allow:
-            printed = str(result.output)
-            return result.body if mask(printed, self.gate.secrets) != printed else None
-        return None
+        try:
+            return result.body if redact(str(result.output), self.gate.secrets, tool=result.tool).changes else None
+        except ScanError:
+            return result.body

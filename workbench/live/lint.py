@@ -27,6 +27,8 @@ def lint(agent: Agent[Any], *, expect: Any = None) -> "pd.DataFrame":
     import pandas as pd
 
     rows = []
+    if isinstance(expect, str) and expect not in MODES:
+        raise ValueError(f"expect= is a tool_use_behavior setting or one of {', '.join(MODES)}.")
     if expect is not None:
         named = expect in MODES
         behavior = _behavior(agent)
@@ -98,6 +100,8 @@ def _stop_at_tools(agent: Agent[Any], behavior: dict[str, Any]) -> Problems:
     names = behavior.get(_KEY, [])
     if isinstance(names, str):
         yield "string_for_list", f"{_KEY} is a string, so any part of it matches. Write [{names!r}]."
+    elif not all(isinstance(name, str) for name in names):
+        yield "unknown_tool", f"{_KEY} takes names. A tool object in it never matches."
     else:
         yield from _unknown(agent, names)
 

@@ -15,8 +15,8 @@ from workbench.rules.result import Result
 VERSION = 1
 logger = logging.getLogger("workbench")
 
-_TEXTS = ("conversation", "run", "call_id", "agent", "label")
-_FLAGS = ("error", "handoff", "timed_out", "rebuilt")
+_TEXTS = ("conversation", "run", "call_id", "agent", "namespace", "label")
+_FLAGS = ("error", "handoff", "uncertain", "rebuilt")
 _lock = threading.Lock()
 
 

@@ -44,7 +44,7 @@ class Ruling(NamedTuple):
 def decide(gate: "Gate", turn: Sequence[Result], seen: Seen, leaks: Leaks, output_type: Any) -> Ruling:
     """The ruling on a turn of examined results. Their calls are remembered in `seen`, whatever it is."""
     objections = [_screen(gate, result, seen, leaks) for result in turn]
-    stoppers = [position for position, result in enumerate(turn) if gate.may_stop(result.tool)]
+    stoppers = [position for position, result in enumerate(turn) if gate.may_stop(result)]
     if not stoppers or turn[0].handoff:
         return Ruling(PASSED, PASSED, 0)
     for position, objection in enumerate(objections):
@@ -64,14 +64,14 @@ def decide(gate: "Gate", turn: Sequence[Result], seen: Seen, leaks: Leaks, outpu
 
 def _screen(gate: "Gate", result: Result, seen: Seen, leaks: Leaks) -> Objection | None:
     """What speaks against a result, whichever tool gave it."""
-    once, repeat = result.tool in gate.once, (DUPLICATE, "the same call was made earlier in this conversation")
+    once, repeat = result.among(gate.once), (DUPLICATE, "the same call was made earlier in this conversation")
     if result.fault == DUPLICATE or (once and seen.get(result.key) not in (None, result.number)):
         return repeat
     objection = (result.fault, result.evidence) if result.fault and result.fault not in gate.skip else None
     if gate.rules and not objection:
         objection = _apply_rules(gate, result, leaks)
     if once:
-        if TOOL_FAILED in (result.fault, objection and objection[0]) and not result.timed_out:
+        if TOOL_FAILED in (result.fault, objection and objection[0]) and not result.uncertain:
             seen.pop(result.key, None)
         else:
             seen.setdefault(result.key, result.number)
@@ -81,11 +81,11 @@ def _screen(gate: "Gate", result: Result, seen: Seen, leaks: Leaks) -> Objection
 
 
 def _apply_rules(gate: "Gate", result: Result, leaks: Leaks) -> Objection | None:
-    rules = gate.rules_for(result.tool)
+    rules = gate.rules_for(result)
     if not rules or result.fault == INVALID_JSON:
         return None
     # A prose result that cannot end the run as prose is refused anyway, and rules on fields would only trip on it.
-    if result.prose and gate.may_stop(result.tool) and result.tool not in gate.text_tools:
+    if result.prose and gate.may_stop(result) and not result.among(gate.text_tools):
         return None
     value = result.body if result.prose else parse(result.body)
     for rule in rules:
@@ -123,7 +123,7 @@ def safe_body(gate: "Gate", result: Result, leaks: Leaks) -> str | None:
 
 
 def _finalise(gate: "Gate", result: Result, position: int, leaks: Leaks, output_type: Any) -> Ruling:
-    if result.prose and result.tool not in gate.text_tools and INVALID_JSON not in gate.skip:
+    if result.prose and not result.among(gate.text_tools) and INVALID_JSON not in gate.skip:
         return Ruling(REJECTED, INVALID_JSON, position, "is prose, and the tool is not in text_tools")
     try:
         final = _typed(gate, result.body, output_type)

@@ -8,6 +8,7 @@ from typing import Any
 from agents import Agent, FunctionTool, ModelResponse, RunHooks
 
 from workbench.live import logs, runs
+from workbench.live.calls import Call
 from workbench.live.hooks import chain
 from workbench.live.policy import place
 
@@ -27,11 +28,11 @@ class Recorder(RunHooks[Any]):
         chain(self, hooks)
 
     @contextmanager
-    def _never_failing(self) -> Iterator[None]:
+    def _never_failing(self, what: str = "A result") -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            logs.logger.error("A result was not recorded in %s: %s", self.path, place(error))
+            logs.logger.error("%s was not recorded in %s: %s", what, self.path, place(error))
 
     async def on_llm_end(self, context: runs.Context, agent: Agent[Any], response: ModelResponse) -> None:
         with self._never_failing():
@@ -40,7 +41,7 @@ class Recorder(RunHooks[Any]):
     async def on_tool_start(self, context: runs.Context, agent: Agent[Any], tool: Any) -> None:
         if isinstance(tool, FunctionTool):
             with self._never_failing():
-                runs.watch_for_exception(runs.current_call(context, agent))
+                runs.current_call(context, agent).watch()
 
     async def on_tool_end(self, context: runs.Context, agent: Agent[Any], tool: Any, result: object) -> None:
         if isinstance(tool, FunctionTool):
@@ -59,7 +60,7 @@ class Recorder(RunHooks[Any]):
                 for item in input_items
                 if isinstance(item, dict) and item.get("type") == "function_call_output"
             }
-            self._catch_up(context, runs.run_of(context, agent.name, outputs).calls_of(agent), outputs)
+            self._catch_up(context, runs.run_of(context, outputs).calls_of(agent), outputs)
 
     async def on_agent_end(self, context: runs.Context, agent: Agent[Any], output: Any) -> None:
         with self._never_failing():
@@ -68,21 +69,21 @@ class Recorder(RunHooks[Any]):
     async def on_handoff(self, context: runs.Context, from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
         await Recorder.on_agent_end(self, context, from_agent, None)
 
-    def _catch_up(self, ctx: runs.Context, calls: list[runs.Call], outputs: dict[str, Any]) -> None:
+    def _catch_up(self, ctx: runs.Context, calls: list[Call], outputs: dict[str, Any]) -> None:
         for call in calls:
             tool, call_id = call.result.tool, call.result.name
-            if not call.finished:
-                call.result.error = ctx.is_tool_approved(tool, call_id) is False
-                if call_id in outputs:
-                    call.finish(outputs[call_id])
-                elif call.result.error:
-                    call.finish(ctx.get_rejection_message(tool, call_id) or _NOT_APPROVED)
+            if not call.finished and call_id in outputs:
+                call.refuse(outputs[call_id])
+            elif not call.finished and ctx.is_tool_approved(tool, call_id) is False:
+                call.refuse(ctx.get_rejection_message(tool, call_id) or _NOT_APPROVED)
             if call.finished:
                 self._write(ctx, call)
 
-    def _write(self, ctx: runs.Context, call: runs.Call) -> None:
+    def _write(self, ctx: runs.Context, call: Call) -> None:
         if self not in call.recorders:
             call.recorders.append(self)
-            gates = None if self.conversation else runs.run_of(ctx).conversation
-            call.result.conversation = str(runs.conversation_of(ctx, self.conversation) if gates is None else gates)
+            run = runs.run_of(ctx)
+            call.result.conversation = run.id  # So that a faulty `conversation` loses no result.
+            with self._never_failing("A result's conversation"):
+                call.result.conversation = str(runs.conversation_of(ctx, self.conversation or run.choose))
             logs.append(self.path, logs.result_line(call.result, call.result.output))

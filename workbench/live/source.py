@@ -15,6 +15,8 @@ def source(value: Any) -> str:
         return "[" + ", ".join(map(source, value)) + "]"
     if isinstance(value, Path):
         return repr(str(value))
+    if hasattr(value, "is_plain_text") and hasattr(value, "output_type"):  # A gate uses only the type inside.
+        return source(value.output_type)
     if get_origin(value):  # list[app.Receipt] is typed as list[Receipt].
         return re.sub(r"(?:[\w<>]+\.)+", "", repr(value))
     name = getattr(value, "__name__", None)

@@ -49,21 +49,22 @@ def examine(result: Result) -> None:
             fault, evidence = DUPLICATE, "a gate stopped this repeat before it ran"
     if result.error and fault != TOOL_FAILED:
         fault, evidence = TOOL_FAILED, "is flagged as an error"
-    if fault == TOOL_FAILED and not result.timed_out:
-        result.timed_out = mentions_timeout(body)
+    if fault == TOOL_FAILED and not result.uncertain:
+        result.uncertain = mentions_timeout(body)
     result.shape = shape if shape and inner != "mcp" else inner
     result.text, result.body, result.fault, result.evidence = text, body, fault, evidence
-    result.key = call_key(result.tool, result.arguments) or f"{result.tool}\0\0{digest(body, 32)}"
+    result.key = call_key(result) or f"{result.qualified}\0\0{digest(body, 32)}"
     return None
 
 
 def _refuse(result: Result, shape: str, evidence: str) -> None:
     result.shape, result.fault, result.evidence = shape, INVALID_JSON, evidence
-    result.key = call_key(result.tool, result.arguments)
+    result.key = call_key(result)
 
 
-def call_key(tool: str, arguments: Any) -> str:
+def call_key(result: Result) -> str:
     """What a call shares with its repeats, whatever the key order and spacing. Empty if the arguments are unknown."""
+    tool, arguments = result.qualified if result.namespace else result.tool, result.arguments
     if arguments is None:
         return ""
     try:

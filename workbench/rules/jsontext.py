@@ -4,7 +4,7 @@ import marshal
 import os
 import re
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 import jiter
 import pydantic_core
@@ -44,10 +44,17 @@ def opens_as_json(text: str) -> bool:
 
 def to_json(value: Any) -> str:
     """Any object as JSON text. NaN is written as it is, so that `parse` refuses it and nothing turns it into null."""
+    try:
+        return _written(value, "utf8")
+    except ValueError:  # It may hold bytes that are not text.
+        return _written(value, "base64")
+
+
+def _written(value: Any, bytes_mode: Literal["utf8", "base64"]) -> str:
+    options: dict[str, Any] = {"inf_nan_mode": "constants", "bytes_mode": bytes_mode, "fallback": str}
     if is_plain(value):
-        return pydantic_core.to_json(value, inf_nan_mode="constants").decode()
-    data = pydantic_core.to_jsonable_python(_marked(value), fallback=str, inf_nan_mode="constants")
-    text = pydantic_core.to_json(data, inf_nan_mode="constants").decode()
+        return pydantic_core.to_json(value, **options).decode()
+    text = pydantic_core.to_json(pydantic_core.to_jsonable_python(_marked(value), **options), **options).decode()
     return text.replace(f'"{_UNQUOTE}', "").replace(f'{_UNQUOTE}"', "")
 
 

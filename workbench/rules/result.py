@@ -1,6 +1,7 @@
 """One tool result, as every reader, rule and table sees it."""
 
 import copy
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,13 +33,15 @@ class Result:
     """Its place among the turn's calls, for recordings that are not in call order."""
     error: bool = False
     """The recording marks it as failed: `is_error`, `isError`, a span's error status."""
+    namespace: str | None = None
+    """As in the SDK's `tool_namespace`."""
     handoff: bool = False
     """Its turn also handed off, so the SDK did not call the callback."""
     exact: bool = False
     """`output` is known to be the very value that the callback got."""
     rebuilt: bool = False
     """`output` was reconstructed from another form of it."""
-    timed_out: bool = False
+    uncertain: bool = False
     """It failed in a way that leaves open whether the side effect happened."""
 
     # The rest is filled in by `diagnose.examine`, and by the capture that holds the result.
@@ -67,6 +70,14 @@ class Result:
             return copy.deepcopy(self.output)
         except (TypeError, copy.Error):  # It holds a lock, a socket or the like.
             return self.output
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.namespace}.{self.tool}" if self.namespace else self.tool
+
+    def among(self, tools: Container[str]) -> bool:
+        """Whether its tool is listed, by its bare or its qualified name, as the SDK matches them."""
+        return self.tool in tools or (self.namespace is not None and self.qualified in tools)
 
     @property
     def name(self) -> str:

@@ -28,6 +28,18 @@ def _adapter(output_type: Any) -> TypeAdapter[Any]:
     return TypeAdapter(output_type)
 
 
+def check_type(output_type: Any) -> None:
+    """Raise TypeError now, and not at the first result, for an `output_type` that nothing can be validated as."""
+    kind = declared(output_type)
+    if kind is not None and not hasattr(kind, "is_plain_text"):
+        try:
+            _adapter(kind)
+        except Exception:
+            raise TypeError(
+                "output_type= is a type that pydantic can validate, such as a model or a dataclass."
+            ) from None
+
+
 def fit(body: str, output_type: Any) -> Any:
     """A validated instance of `output_type` from JSON text. Raises `Mismatch`."""
     if hasattr(output_type, "is_plain_text"):  # The user's own AgentOutputSchemaBase.

@@ -10,7 +10,7 @@ import anywidget
 import traitlets
 from markupsafe import Markup
 
-from workbench.errors import CaptureError
+from workbench.errors import CaptureError, ExportError
 from workbench.live.policy import place
 from workbench.rules.redaction import mask
 
@@ -69,7 +69,7 @@ class Status(Page):
         self.html = ""
         try:
             yield
-        except (CaptureError, OSError) as error:
+        except (CaptureError, ExportError, OSError) as error:
             self.fail(str(error))
         except Exception as error:
             self.fail(f"That did not work: {place(error)}: {error}")

@@ -13,6 +13,7 @@ from workbench.analysis.replayed import Replayed, changed
 from workbench.analysis.suggest import field_names, suggest
 from workbench.live.gate import Gate
 from workbench.rules.reasons import CHECKS
+from workbench.rules.result import Result
 from workbench.rules.when import When
 from workbench.views.explorer.comparison import Moves
 from workbench.views.explorer.conditions import Condition
@@ -62,7 +63,7 @@ class Rules(widgets.VBox):  # type: ignore[misc]
         """Set the controls from a gate. Rules that are functions stay as they are."""
         self.loading, self.gate = True, gate
         tools = [*self.fields, *(gate.rules if isinstance(gate.rules, Mapping) else ())]
-        pairs = [(tool, rule) for tool in dict.fromkeys(tools) for rule in gate.rules_for(tool)]
+        pairs = [(tool, rule) for tool in dict.fromkeys(tools) for rule in gate.rules_for(Result(tool, None))]
         self.functions = [(tool, rule) for tool, rule in pairs if not isinstance(rule, When)]
         self.conditions.children = [Condition(self.fields, t, r, self.edited) for t, r in pairs if isinstance(r, When)]
         self.patterns.value, self.names.value = "\n".join(gate.secrets.patterns), "\n".join(gate.secrets.fields)
@@ -75,12 +76,12 @@ class Rules(widgets.VBox):  # type: ignore[misc]
         self.load(self.gate)
 
     def add(self) -> None:
-        tool = next((tool for tool in self.fields if self.gate.may_stop(tool)), next(iter(self.fields)))
+        tool = next((tool for tool in self.fields if self.gate.may_stop(Result(tool, None))), next(iter(self.fields)))
         self.conditions.children = (Condition(self.fields, tool, None, self.edited), *self.conditions.children)
 
     def _listed(self, option: str) -> list[str]:
         if option == "tools":
-            return [tool for tool in self.fields if self.gate.may_stop(tool)]
+            return [tool for tool in self.fields if self.gate.may_stop(Result(tool, None))]
         return list(getattr(self.gate, option))
 
     def flip(self, option: str, index: int) -> None:
