@@ -95,3 +95,13 @@ def test_copying_the_notebooks_never_overwrites_an_edited_one():
     (folder / FIRST).write_text("edited")
     assert (notebooks(Path("work")) / FIRST).read_text() == "edited"
     assert len(list(folder.rglob("*.ipynb"))) == len(list(notebooks(None).glob("*.ipynb"))) + 5
+
+
+def test_two_files_of_one_name_are_two_candidates_and_an_agent_brings_its_output_type(capsys):
+    for folder, behavior in [("old", "stop_on_first_tool"), ("new", "run_llm_again")]:
+        Path(folder).mkdir()
+        code = f"import agents\nagent = agents.Agent('a', output_type=list[int], tool_use_behavior={behavior!r})"
+        Path(folder, "app.py").write_text(code)
+    main(["replay", "billing", "--json", "--candidate", "old/app.py:agent", "new/app.py:agent"])
+    old, new = json.loads(capsys.readouterr().out)["summary"]
+    assert (old["accepted"], new["accepted"], old["schema_mismatch"] > 0) == (10, 0, True)

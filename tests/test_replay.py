@@ -1,10 +1,13 @@
 import _thread
 import asyncio
+import base64
+import functools
 import json
 import re
 import sqlite3
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import joblib
 import pandas as pd
@@ -153,7 +156,37 @@ def in_context(ctx, results):
     return Final(ctx.context.count(results[0].output) == 1, "x")
 
 
-@pytest.mark.parametrize("candidate", [remembers, closure(), Remembering(), Remembering().__call__, in_context])
+class Inherits(Remembering):
+    pass
+
+
+class Store:
+    def is_new(self, output):
+        return remembers(None, [SimpleNamespace(output=output)]).is_final_output
+
+
+@functools.cache
+def store():
+    return set()
+
+
+def counting():
+    count = 0
+
+    def callback(ctx, results):
+        nonlocal count
+        count += 1
+        store().add(count)
+        return Final(len(store()) != 2 and count < 4, "x")
+
+    return callback
+
+
+STATEFUL = [remembers, closure(), Remembering(), Inherits().__call__, in_context, counting()]
+STATEFUL += [functools.partial(lambda own, ctx, results: Final(own.is_new(results[0].output), "x"), Store())]
+
+
+@pytest.mark.parametrize("candidate", STATEFUL)
 def test_running_a_cell_twice_gives_the_same_table(candidate):
     capture, context = capture_of("1", "1", "2"), []
     outcomes = [[outcome for outcome, _ in decided(capture, candidate, context=context)] for _ in range(2)]
@@ -284,3 +317,26 @@ def test_a_dask_cluster_gives_the_same_tables():
     with LocalCluster(**options) as cluster, Client(cluster), joblib.parallel_config("dask"):
         same_tables(-1)
         assert cluster.scheduler.n_tasks
+
+
+def test_a_callback_that_cannot_be_sent_to_workers_is_told_so():
+    with pytest.raises(TypeError, match="n_jobs=1"):
+        wb.replay(capture_of("1"), closure(), n_jobs=2)
+
+
+@pytest.mark.parametrize("disguise", [str.upper, lambda text: base64.b64encode(text.encode()).decode()])
+def test_a_secret_that_is_only_re_encoded_is_still_a_leak(disguise):
+    capture = capture_of(json.dumps({"password": token()}))
+    replay = wb.replay(capture, lambda ctx, results: wb.accept(disguise(results[0].output)))
+    assert (list(replay.findings.finding), replay.decisions.final_output[0]) == (["sensitive"], "••••••")
+
+
+def test_a_secret_from_an_earlier_turn_or_an_argument_is_a_finding():
+    def collects(ctx, results):
+        ctx.context.append(results[0].output)
+        return Final(len(ctx.context) > 1, " ".join(ctx.context))
+
+    later = wb.replay(capture_of(json.dumps({"api_key": token()}), "2"), collects, context=[])
+    echoed = wb.replay([{"tool": "t", "arguments": {"password": token()}, "output": f'["{token()}"]'}], take_last)
+    assert list(later.findings.finding) == list(echoed.findings.finding) == ["sensitive"]
+    assert echoed.decisions.final_output[0] == '["••••••"]'

@@ -2,10 +2,12 @@
 
 import argparse
 import os
+import runpy
 import sys
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from workbench.errors import CaptureError
@@ -78,26 +80,34 @@ def _import(spec: str | None) -> Any:
     where, _, name = str(spec).rpartition(":")
     if not where:
         raise UsageError(f"{spec!r} should be module:name or file.py:name.")
-    folder, module = (Path(where).parent, Path(where).stem) if where.endswith(".py") else (Path(), where)
-    sys.path.insert(0, str(folder.absolute()))
+    path = Path(where).absolute() if where.endswith(".py") else None
+    sys.path.insert(0, str(path.parent if path else Path.cwd()))
     try:
-        return attrgetter(name)(import_module(module))
+        # A file is run by its path, since two versions of a callback often have the same file name.
+        module = SimpleNamespace(**runpy.run_path(str(path), run_name=path.stem)) if path else import_module(where)
+        return attrgetter(name)(module)
     except Exception as error:
         from workbench.rules.redaction import mask
 
         raise UsageError(f"Could not import {spec}: {type(error).__name__}: {mask(str(error))}") from None
 
 
-def _candidate(spec: str) -> Any:
-    from workbench.live.decision import as_callback
+def _setting(args: argparse.Namespace, specs: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The candidates by name, and the options to replay them with. An agent stands for its own settings."""
+    from workbench.analysis.replayed import named
+    from workbench.rules.schema import check_type
 
-    found = _import(spec)
-    candidate = getattr(found, "tool_use_behavior", found)  # An agent stands for its own setting.
+    found = {spec: _import(spec) for spec in specs}
+    types = [agent.output_type for agent in found.values() if hasattr(agent, "tool_use_behavior")]
+    if not args.output_type and any(kind != types[0] for kind in types):
+        raise UsageError("The agents differ in output_type. Replay them one at a time, or give --output-type.")
+    output_type = _import(args.output_type) if args.output_type else next(iter(types), None)
     try:
-        as_callback(candidate)
+        check_type(output_type)
+        candidates = named({spec: getattr(value, "tool_use_behavior", value) for spec, value in found.items()})
     except TypeError as error:
-        raise UsageError(f"{spec} is not a candidate. {error}") from None
-    return candidate
+        raise UsageError(error) from None
+    return candidates, {"output_type": output_type, "context": _import(args.context)}
 
 
 def _source(name: str) -> str | Path:
@@ -131,9 +141,8 @@ def _replay(args: argparse.Namespace) -> int:
 
     if args.jobs == 0:
         raise UsageError("--jobs takes a number of processes, or -1 for one per core.")
-    candidates = {spec: _candidate(spec) for spec in args.candidate or ["stop_on_first_tool"]}
+    candidates, options = _setting(args, args.candidate or ["stop_on_first_tool"])
     candidates |= {} if args.candidate else {"Gate()": wb.Gate()}
-    options = {"output_type": _import(args.output_type), "context": _import(args.context)}
     source = _source(args.capture)
     paths = files(source)
     decided: Any
@@ -157,9 +166,9 @@ def _check(args: argparse.Namespace) -> int:
     import workbench as wb
 
     capture = wb.load(_source(args.capture), **_reading(args)) if args.capture else None
-    options = {"output_type": _import(args.output_type), "context": _import(args.context)}
+    candidates, options = _setting(args, [args.candidate])
     try:
-        checklist = wb.check(_candidate(args.candidate), capture, seed=args.seed, **options)
+        checklist = wb.check(next(iter(candidates.values())), capture, seed=args.seed, **options)
     except ValueError as error:  # It has nothing sound to plant faults in.
         raise UsageError(error) from None
     print(checklist.results.to_json(orient="records", indent=2) if args.json else repr(checklist))

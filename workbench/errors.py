@@ -11,3 +11,7 @@ class ScanError(RuntimeError):
 
 class RuleError(RuntimeError):
     """A user's rule raised. The message names the rule, the tool and the result's hash."""
+
+
+class ExportError(ValueError):
+    """A gate names something that cannot be written out as code."""

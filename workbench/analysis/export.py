@@ -1,20 +1,23 @@
 """A `Gate` as a Python file, and its decisions as a pytest file."""
 
 import dataclasses
-import inspect
 import json
 import pprint
 import textwrap
+import types
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
+from workbench.analysis.definitions import define
 from workbench.analysis.replayed import Replayed
 from workbench.captures.load import load
 from workbench.captures.save import masked_results
 from workbench.live.gate import Gate
 from workbench.live.logs import result_line
 from workbench.rules.reasons import SENSITIVE
-from workbench.rules.redaction import MARKER, mask
+from workbench.rules.redaction import MARKER
+from workbench.rules.schema import declared
+from workbench.rules.when import When
 
 _FAKE = "Bearer FAKE-0000-1111-not-a-real-secret"
 _TEST = '''
@@ -29,30 +32,22 @@ def test_pinned_decision(name):
 
 
 def gate_code(gate: Gate, imports: Iterable[str] = ()) -> str:
-    """Python that builds `gate`, with the imports or definitions of the functions and types that it names."""
+    """Python that builds `gate`, after whatever its functions and types need. Raises ExportError."""
     code = f"gate = {gate!r}\n"
     names = sorted({*imports, *(name for name in ("Gate", "Secrets", "When") if f"{name}(" in code)})
     rules = [r for listed in gate.rules.values() for r in listed] if isinstance(gate.rules, Mapping) else gate.rules
-    needed = dict.fromkeys(map(_definition, [*_types(gate.output_type), *rules, gate.conversation]))
-    return "\n\n".join(filter(None, [f"from workbench import {', '.join(names)}", *needed, code]))
+    needed: dict[str, str] = {}
+    for value in [*_types(declared(gate.output_type)), *rules, gate.conversation]:
+        if value is not None and not isinstance(value, When):
+            define(getattr(value, "__name__", type(value).__name__), value, needed)
+    return "\n\n".join(filter(None, [f"from workbench import {', '.join(names)}", *needed.values(), code]))
 
 
 def _types(annotation: Any) -> Iterator[Any]:
-    yield annotation
-    for argument in get_args(annotation):
-        yield from _types(argument)
-
-
-def _definition(value: Any) -> str:
-    name, module = getattr(value, "__name__", "<"), getattr(value, "__module__", "builtins")
-    if name.startswith("<") or module in ("builtins", "types"):
-        return ""
-    if module != "__main__" and "<locals>" not in getattr(value, "__qualname__", ""):
-        return f"from {module} import {name}"
-    try:
-        return mask(textwrap.dedent(inspect.getsource(value)).rstrip())
-    except (OSError, TypeError):
-        return f"# Import {name} here: it is defined in the notebook."
+    if arguments := get_args(annotation):
+        yield from (kind for argument in arguments for kind in _types(argument) if isinstance(kind, type))
+    if not isinstance(annotation, types.GenericAlias | types.UnionType):
+        yield annotation
 
 
 def pytest_code(replay: Replayed, candidate: str, turns: Iterable[int]) -> str:

@@ -15,6 +15,7 @@ from workbench.live.decision import as_callback
 from workbench.live.gate import Gate
 from workbench.rules.reasons import OUTCOMES
 from workbench.rules.redaction import Secrets, mask
+from workbench.rules.schema import check_type
 
 _SHARED = ("capture", "output_type", "context", "n_jobs", "labels")
 
@@ -51,6 +52,7 @@ def _name(candidate: Any) -> str:
 class Replayed(Decided):
     def __init__(self, capture: Capture, candidates: Any, output_type: Any, context: Any, n_jobs: int) -> None:
         self.capture, self.output_type, self.context, self.n_jobs = capture, output_type, context, n_jobs
+        check_type(output_type)
         self._start(named(candidates), {})
 
     def _start(self, candidates: dict[str, Any], done: dict[str, Tables]) -> None:

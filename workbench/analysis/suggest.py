@@ -24,7 +24,7 @@ ENOUGH = 5
 MAX_REQUIRED = 8
 SAMPLE = 5000
 _REFUSAL = re.compile(r"declined|denied|rejected|refused|failed|failure|error|失败|拒绝", re.IGNORECASE)
-_VERDICT_FIELD = re.compile(r"decision|outcome|result|verdict|结果", re.IGNORECASE)
+_VERDICT_FIELD = re.compile(r"decision|outcome|result|verdict|status|结果", re.IGNORECASE)
 
 Fact = tuple[str, str, int, int, When | None]
 """What was seen, the field, in how many results, of how many, and the rule that follows."""

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.verdicts import AS_IT_IS, Verdict
+from workbench.analysis.verdicts import AS_IT_IS, DISGUISED, Verdict
 from workbench.captures.shown import Shown, objects, strings
 from workbench.markup import clip
 from workbench.rules.diagnose import digest
-from workbench.rules.reasons import CHECKS, CRASHED, EARLY_STOP, FINALISED, OK, PASSED, UNEXPLAINED
+from workbench.rules.reasons import CHECKS, CRASHED, EARLY_STOP, FINALISED, OK, PASSED, SENSITIVE, UNEXPLAINED
 from workbench.rules.redaction import MARKER
 
 _CODES = {*CHECKS, OK, PASSED, UNEXPLAINED}
@@ -48,21 +48,32 @@ class Tables:
         """Texts by turn, each of which may hold a secret of any result of that turn."""
         return dict(zip(texts, self.shown.mask(texts.values(), list(texts)), strict=True))
 
-    def _finals(self) -> dict[int, str]:
-        """The masked final outputs that are not simply their result's text."""
-        finals, unchecked, rows = {}, {}, self.rows.tolist()
-        for turn, verdict in self.notable.items():
-            if verdict.final is not None:
-                masked = self.shown.outputs[rows[turn]]
-                if verdict.final == masked or (verdict.faithful and masked is self.shown.items[rows[turn]].text):
-                    finals[turn] = verdict.final
-                else:
-                    unchecked[turn] = verdict.final
-        finals |= self._masked(unchecked)
-        for turn, verdict in self.notable.items():
-            if any(left for *_, left in verdict.redactions):  # Our masking must not look like the candidate's work.
-                finals[turn] = finals.get(turn, self.shown.outputs[rows[turn]]).replace(MARKER, _LEAKED)
-        return finals
+    @cached_property
+    def _finals(self) -> tuple[dict[int, str], list[int]]:
+        """The masked final outputs that are not simply their result's text, and the turns with a stray secret.
+
+        That is one which the turn's results do not show to be secret, but which an argument or another result does.
+        """
+        shown, finals, unchecked = self.shown, {}, dict[int, str]()
+        echoing = np.flatnonzero(self.finalised & np.isin(self.rows, list(shown.echoes))).tolist()
+        for turn in [*echoing, *self.notable]:
+            verdict, row = self.verdicts[turn], self.rows[turn]
+            masked, text = shown.outputs[row], shown.items[row].text
+            if verdict.final is None:
+                unchecked |= {turn: text} if self.finalised[turn] and row in shown.echoes else {}
+            elif verdict.final == masked or (verdict.faithful and masked is text):
+                finals[turn] = verdict.final
+            else:
+                unchecked[turn] = verdict.final
+        checked = self._masked(unchecked)
+        strays = [turn for turn, text in unchecked.items() if checked[turn] != text and shown.has_stray(text, turn)]
+        finals |= checked
+        for turn in {*strays, *(t for t, v in self.notable.items() if any(left for *_, left in v.redactions))}:
+            # Our masking must not look like the candidate's work.
+            finals[turn] = finals.get(turn, shown.outputs[self.rows[turn]]).replace(MARKER, _LEAKED)
+            if any(left == DISGUISED for *_, left in self.verdicts[turn].redactions):
+                finals[turn] = _LEAKED
+        return finals, strays
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
@@ -70,14 +81,18 @@ class Tables:
         finals = objects(self.shown.outputs).to_numpy()[self.rows]
         finals[~self.finalised] = None
         hashes = table.result_hash.where(self.finalised)
-        if changed := self._finals():
+        if changed := self._finals[0]:
             finals[list(changed)] = objects(list(changed.values()))
             hashes = self._spread({turn: digest(text) for turn, text in changed.items()}, None).fillna(hashes)
         reasons = self._column("reason")
         own = {turn: verdict.reason for turn, verdict in self.notable.items() if verdict.reason not in _CODES}
         for turn, reason in self._masked(own).items():  # A callback's own reason may quote its input.
             reasons[turn] = reason
-        evidence = self._masked({turn: verdict.evidence for turn, verdict in self.notable.items() if verdict.evidence})
+        evidence = {turn: verdict.evidence for turn, verdict in self.notable.items() if verdict.evidence}
+        for turn in evidence.keys() & self.shown.known.keys():
+            if self.verdicts[turn].outcome == CRASHED:  # A message can quote pieces of a secret too small to know.
+                evidence[turn] = evidence[turn].partition(": ")[0]
+        evidence = self._masked(evidence)
         kinds: dict[int, dict[str, None]] = {}
         for turn, _, finding, _ in self._found:
             kinds.setdefault(turn, {})[finding] = None
@@ -121,6 +136,9 @@ class Tables:
     def _found(self) -> list[tuple[int, int, str, str]]:
         """Turn, position, finding and evidence, in recorded order."""
         found = [(turn, *finding) for turn, verdict in self.notable.items() for finding in verdict.findings]
+        stray = "the final output holds a secret from an argument, another result or the callback itself"
+        reported = {turn for turn, _, finding, _ in found if finding == SENSITIVE}
+        found += [(t, self.verdicts[t].position, SENSITIVE, stray) for t in self._finals[1] if t not in reported]
         stops = self.stops[self.finalised[self.stops] & np.isin(self.run_numbers[self.stops], list(self._missed))]
         for turn, run in zip(stops.tolist(), self.run_numbers[stops].tolist(), strict=True):
             evidence = f"ends the run before {_listed(self._missed[run])}"
@@ -146,7 +164,7 @@ class Tables:
         changes, left = [fate[2] for fate in fates], [fate[3] for fate in fates]
         return self._entries(
             fates,
-            path=strings(self.shown.mask([change.path for change in changes], [fate[0] for fate in fates])),
+            path=strings(self.shown.mask(change.path for change in changes)),
             kind=strings([change.kind for change in changes]),
             before=strings([change.before for change in changes]),
             after=strings([f"still there: {rest}" if rest else c.after for c, rest in zip(changes, left, strict=True)]),

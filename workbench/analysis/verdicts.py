@@ -1,5 +1,6 @@
 """What a candidate's answer to one turn amounts to: its outcome, and the harm that it let through."""
 
+import base64
 import dataclasses
 import re
 from collections import Counter
@@ -25,7 +26,7 @@ from workbench.rules.reasons import (
     TOOL_FAILED,
     UNEXPLAINED,
 )
-from workbench.rules.redaction import Change, survives
+from workbench.rules.redaction import Change, Redaction, mask, survives
 from workbench.rules.reprs import rebuild
 from workbench.rules.result import Result
 from workbench.rules.schema import Mismatch, fit
@@ -51,6 +52,8 @@ class Verdict(NamedTuple):
 
 AS_IT_IS = Verdict(ACCEPTED, OK)
 NEUTRAL = Verdict(PASSED, PASSED)
+DISGUISED = "whole, in another case or in Base64"
+_CLOSELY = 50
 _WORD = re.compile(r"\w+")
 
 
@@ -105,7 +108,7 @@ class Assessor:
             if result not in self.leaks:
                 continue
             leak = self.leaks[result]
-            fates = [(position, c, survives(c, text, original=result.text)) for c in leak.changes] if leak else []
+            fates = [(position, *fate) for fate in _fates(leak, result, text)] if leak else []
             redactions += [fate for fate in fates if fate[2] or position in used]
             if left := next(
                 (f"{change.path} is in the final output ({left})" for _, change, left in fates if left), ""
@@ -124,6 +127,26 @@ class Assessor:
             return Verdict(REDACTED, SENSITIVE, used[0], "", False, kept, tuple(findings))
         faithful = text == chosen.body or (chosen.packed and text == printed)
         return Verdict(ACCEPTED, OK, used[0], "", False, kept, tuple(findings), tuple(redactions), faithful)
+
+
+def _fates(leak: Redaction[str], result: Result, text: str) -> list[tuple[Change, str]]:
+    """Each secret of a result, with what is left of it in a final output."""
+    if text in (leak.value, result.text):
+        return [(change, "whole" * (text == result.text)) for change in leak.changes]
+    distinct, lower = list({change.secret: change for change in leak.changes}.values()), text.lower()
+    closely, rest = distinct[:_CLOSELY], [change.secret for change in distinct[_CLOSELY:]]
+    left = {c.secret: survives(c, text, original=result.text) or _disguised(c.secret, text, lower) for c in closely}
+    # One more pass over the text answers for all the others, so that the time stays linear.
+    others = "perhaps whole" if rest and mask(text, known=rest) != text else ""
+    return [(change, left.get(change.secret, others)) for change in leak.changes]
+
+
+def _disguised(secret: str, text: str, lower: str) -> str:
+    data = secret.encode(errors="replace")
+    # Three bytes make four characters, so a secret has three spellings inside longer Base64.
+    spellings = [base64.b64encode(data[skip:]).decode()[:-4] for skip in range(3)]
+    found = len(secret) >= 8 and (secret.lower() in lower or any(len(s) >= 8 and s in text for s in spellings))
+    return DISGUISED if found else ""
 
 
 def _is_repr(final: Any, text: str, result: Result) -> bool:

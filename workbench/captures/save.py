@@ -34,7 +34,7 @@ def masked_results(capture: "Capture", secrets: Secrets) -> Iterator[tuple[Resul
     """Each result with its output, as their tables show them but in their own types."""
     shown = capture.shown(secrets)
     names = shown.results[_NAMES]
-    variants: dict[str, dict[str, None]] = {}
+    variants: dict[str, dict[str, int]] = {}
     for row, (original, values) in enumerate(zip(capture.items, names.itertuples(index=False), strict=True)):
         given = {name: value for name, value in zip(_NAMES, values, strict=True) if getattr(original, name) is not None}
         result = dataclasses.replace(original, **given)
@@ -43,8 +43,7 @@ def masked_results(capture: "Capture", secrets: Secrets) -> Iterator[tuple[Resul
         if result.arguments is not None:
             # Calls that differed only in a secret must not come back as duplicates.
             keys = variants.setdefault(digest(f"{result.tool}\0{shown.arguments[row]}"), {})
-            keys[result.key] = None
-            variant = list(keys).index(result.key)
+            variant = keys.setdefault(result.key, len(keys))
             result.arguments = shown.arguments[row].replace("[REDACTED]", f"[REDACTED {variant + 1}]", bool(variant))
         output = result.value()
         if isinstance(output, str | bytes):

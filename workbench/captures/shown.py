@@ -53,7 +53,10 @@ class Shown:
             self.finder = ahocorasick_rs.BytesAhoCorasick([s.encode(errors="replace") for s in known]), known
         self.arguments = self._mask(arguments, suspect, self._with_recurring(arguments, by_row))
         in_outputs = self._with_recurring(outputs, in_arguments)
+        before = {row: outputs[row] for row in in_outputs}
         self.outputs = self._mask(outputs, unscanned, in_outputs)
+        self.echoes = {row for row, text in before.items() if self.outputs[row] != text}
+        """The rows whose output holds a secret that only an argument or another result gives away."""
         self.turn_of = np.arange(len(self.turn_sizes)).repeat(self.turn_sizes)
         self.known: dict[int, list[str]] = {}
         """The raw secrets of each turn that has any."""
@@ -80,6 +83,15 @@ class Shown:
         safe = [text if text.isascii() else encodable(text) for text in texts]
         known = {index: self.known[turn] for index, turn in enumerate(turns) if turn in self.known}
         return self._mask(safe, flagged(safe, self.secrets), self._with_recurring(safe, known))
+
+    def has_stray(self, text: str, turn: int) -> bool:
+        """Whether a text made in this turn holds a secret other than those found in the turn's own outputs."""
+        start, text = int(self.turn_starts[turn]), encodable(text)
+        leaks = [self.leaks.get(result) for result in self.items[start : start + int(self.turn_sizes[turn])]]
+        own = {change.secret for leak in leaks if leak for change in leak.changes}
+        # Where the turn has secrets of its own, whatever a callback put in their place would look like one.
+        found = [*self._with_recurring([text], {}).get(0, ()), *(() if own else raw_secrets(text, self.secrets))]
+        return any(secret not in own and not any(secret in other for other in own) for secret in found)
 
     def names(self, values: Sequence[str | None]) -> "pd.Series[str]":
         """A column of short texts that mostly repeat. Two that differ only in a secret stay different."""

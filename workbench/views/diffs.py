@@ -8,6 +8,7 @@ from markupsafe import Markup
 from workbench import markup
 from workbench.analysis.replayed import Replayed
 from workbench.analysis.tables import Tables
+from workbench.analysis.verdicts import DISGUISED
 from workbench.rules.redaction import Piece, diff
 
 _KINDS = {
@@ -24,6 +25,8 @@ def pieces(replay: Replayed, part: Tables, turn: int) -> list[Piece]:
     """The diff of a finalised turn."""
     result, final = replay.capture.items[part.rows[turn]], part.verdicts[turn].final
     final = result.text if final is None else final
+    if any(left == DISGUISED for *_, left in part.verdicts[turn].redactions):
+        return [Piece("leaked", replay.shown.outputs[part.rows[turn]], part.decisions.final_output[turn])]
     original = min(result.text, result.body, key=lambda text: abs(len(text) - len(final)))
     found = diff(original, final, replay.secrets)
     # Once more, for secrets that only the call's arguments or another result give away.
