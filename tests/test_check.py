@@ -260,7 +260,7 @@ def test_memory_that_cannot_be_reset_is_named():
             new = store.execute("insert or ignore into seen values (?)", [str(results[0].output)]).rowcount
             return careful()(ctx, results) if new else NO
 
-        assert "cannot be copied" in wb.check(callback).results.detail[0]
+        assert "cannot be set back" in wb.check(callback).results.detail[0]
 
 
 def test_the_planted_texts_are_the_sdks_own():

@@ -12,7 +12,8 @@ CELLS = [
     "import re\nfrom pydantic import BaseModel\nimport workbench as wb\nLIMIT, NUMBER = 4000, re.compile('R-[15]')",
     "class Receipt(BaseModel):\n    receipt: str\n    amount_cents: int",
     "def large(result):\n    return 'large' if result.get('amount_cents', 0) > LIMIT else None",
-    "gate = wb.Gate(output_type=Receipt, rules=[large, lambda r: 'old' if NUMBER.match(r.get('receipt', '')) else None])",
+    "rules = [large, lambda r: 'old' if NUMBER.match(str(r.get('receipt'))) else None]",
+    "gate = wb.Gate(output_type=Receipt, rules=rules)",
     "open('test_gate.py', 'w', encoding='utf-8').write(wb.replay(wb.sample(), gate).pytest('gate'))",
 ]
 
