@@ -68,12 +68,74 @@ def test_exactly_the_secret_goes(template, secret):
         "connect(\n    password=password,\n    port=port,\n)",
         "Usage: login --password <password> --user <name>",
         f"The public key: {TOKEN}",
+        "docker run -u 1000:1000 -p 8080:80/tcp web && psql -U ann -p 5432",
+        f"<password></password><id>{TOKEN}</id>",
         "data:image/png;base64," + base64.b64encode(DRAW.randbytes(200_000)).decode(),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_look_alikes_stay(text):
     assert redact(text).value is text
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "zq_{a28}",
+        "zq.v2.{a40}",
+        "ZQ-{u39}x",
+        "zqk_{x32}",
+        "zqk-{uuid}",
+        "zq_live_{x32}",
+        "zq_{x32}_ab{x10}",
+        "zq_{l60}",
+    ],
+)
+def test_an_unknown_vendors_token_goes_unless_it_is_named_as_an_id(shape):
+    token = fill(shape, random.Random(2))
+    assert redact({"detail": token}).value == {"detail": MARKER}
+    assert not redact({"request_id": token, "cursor": token}).changes
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("shipment", "shp_{a32}"),
+        *(("detail", shape) for shape in ["zq_{a24}", "zq_{x32}", "chunk_{a24}", "chat_{x32}", "layer_{x64}"]),
+        *((name, "{a32}") for name in ["groupingKey", "nextBatchToken", "token_hash", "clave_pública", "bypass"]),
+        *(("api_key", words) for words in ["get_key()", "my-api-key", "(sensitive value)"]),
+    ],
+)
+def test_ids_and_words_stay(name, shape):
+    assert not redact({name: fill(shape, random.Random(2))}).changes
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        'Config { password: Some("§") }',
+        '1) "password"\n2) "§"',
+        '<field name="password"><value><string>§</string></value></field>',
+        '{"field": "password", "old": null, "new": "§"}',
+        '{"loc": ["body", "password"], "msg": "Too short", "input": "§"}',
+        '{"Password (admin)": "§"}',
+        '{"vpnpass": "§"}',
+        '{"passwordOfUser": "§"}',
+        "Invalid value '§' for password",
+        "Use § as the password.",
+        "Salasana vaihdettiin eilen muotoon § ylläpidossa",
+        "anytool -u ann -p § status",
+        "anytool --user ann:§ status",
+        "ann:§@db.example.com:3306/shop",
+    ],
+)
+def test_a_password_goes_in_unlisted_notations_and_commands(template):
+    assert redact(template.replace("§", PASSWORD)).value == template.replace("§", MARKER)
+
+
+def test_a_text_without_a_long_run_needs_no_token_scanner(monkeypatch):
+    monkeypatch.delattr(vendors, "_load")
+    assert redact("password: swordfish").value == f"password: {MARKER}"
 
 
 @pytest.mark.parametrize("depth", range(1, 7))
@@ -158,7 +220,7 @@ def test_a_panic_fails_closed_without_quoting_the_text(monkeypatch):
         redact(TOKEN)
     assert TOKEN not in str(caught.value)
     assert TOKEN not in mask(TOKEN)
-    assert suspects(["a", "b"]) == {0, 1}
+    assert suspects(["a", TOKEN]) == {0, 1}
 
 
 def test_threads_get_the_same_answers():

@@ -182,7 +182,7 @@ def hostile() -> None:
         small, large = (seconds(partial(job, start + unit * (n // len(unit))), repeats) for n in (size, 4 * size))
         return large / small, large / (4 * size) * 1e6
 
-    attempt("")
+    attempt("a" * 16)
     for start, unit in hostile_units():
         ratio, cost = growth(attempt, start, unit, 2000, 1)
         # One short run is noisy, so what looks slow is measured again, for longer.

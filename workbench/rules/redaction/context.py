@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
@@ -18,8 +18,10 @@ from workbench.rules.redaction.values import Proof, is_random, proves
 # A value is judged by this much of it, so that a text full of names is still read in linear time.
 _GLANCE = 320
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_.-"
+# Harmless names that are in so many results that it pays not to look at them.
+_EVERYDAY = [*(f'{count}_tokens"' for count in ("total", "input", "output", "prompt", "completion")), 'page_token"']
 _QUALIFIERS = re.compile(r"(?:(?!(?:is|has|by) )(?<![A-Za-z])[^\W\d]{1,12} ){0,2}[^\W\d]{0,8}\Z")
-_COMPLEMENT = re.compile(rf"(?i)(?: d[eo'’] ?| ){names.COMPLEMENT}\b")
+_COMPLEMENT = re.compile(rf"(?i)(?: d[eo'’] ?|[ _]){names.COMPLEMENT}\b|(?<=[a-z])[à-ɏ]\w{{0,16}}")
 _SCHEME = re.compile(r"([A-Za-z][\w.-]{1,24}) +(?=\S)")
 _SCHEMES = ("bearer", "basic", "token", "bot")
 _PARAMETERS = re.compile(r"[A-Za-z_-]+=[^=\s]")
@@ -27,25 +29,23 @@ _COOKIE = re.compile(r"([\w.%\[\]-]{1,64}+)=(?!=|$)")
 _PLAIN_COOKIE = re.compile(r"(?i)_ga\w*|_gid|_fbp|_gcl\w+|_*utm\w+|hm_\w+|path|domain|expires|.*consent.*")
 _MORE_WORDS = re.compile(r"(?: [^\W\d_]++(?![:=]))+")
 _ASSIGNMENT = re.compile(r"(?:[a-z_]+|sha\d+)(?:=[^=\s]| = |: )|[A-Za-z]+:\d+\b|//|--?[a-z]")
+_NO_PASSWORD = re.compile(r"[/:,;=(){}]|\.\w+\.|[a-z]Token|[a-z]Key")
 _COMPOUND = re.compile(rf"\[\s{{0,80}}(?:{QUOTE}|[\[{{\d])|\{{\s{{0,80}}{QUOTE}")
 
 
 @cache
-def _searchers() -> list[tuple[BytesAhoCorasick, list[list[Form]]]]:
+def _searchers() -> list[tuple[BytesAhoCorasick, list[list[Form] | None]]]:
     """Automata for all cues, with the forms that each cue calls for. A cue without forms is part of a name."""
-    cues: list[tuple[str, list[Form]]] = [(cue, []) for cue in sorted(names.cues(), key=lambda cue: (len(cue), cue))]
+    # These come first to share an automaton with the short cue in them, which they hide.
+    cues: list[tuple[str, list[Form] | None]] = [(name, None) for name in _EVERYDAY]
+    cues += [(cue, []) for cue in sorted(names.cues(), key=lambda cue: (len(cue), cue))]
     cues += [(cue, forms) for several, forms in FORMS.items() for cue in several]
     # Cues that start with a rare byte are the quickest to search for, and lose that beside the others.
     groups = [[row for row in cues if row[0][0].isascii() is plain] for plain in (True, False)]
     # The library searches with SIMD, several times faster, only for the leftmost of at most 64 patterns.
     parts = [group[at : at + 64] for group in groups for at in range(0, len(group), 64)]
-    return [
-        (
-            BytesAhoCorasick([cue.encode() for cue, _ in part], MatchKind.LeftmostLongest, Implementation.DFA),
-            [forms for _, forms in part],
-        )
-        for part in parts
-    ]
+    build = partial(BytesAhoCorasick, matchkind=MatchKind.LeftmostLongest, implementation=Implementation.DFA)
+    return [(build([cue.encode() for cue, _ in part]), [forms for _, forms in part]) for part in parts]
 
 
 @lru_cache(maxsize=8192)
@@ -58,15 +58,16 @@ def leads(data: bytes) -> list[tuple[int, int, list[Form]]]:
     lower, found = data.lower(), []
     for searcher, forms in _searchers():
         for cue, start, end in searcher.find_matches_as_indexes(lower):
-            if not forms[cue]:
+            if called := forms[cue]:
+                found.append((start, end, called))
+            elif called is not None:
                 # A cue may take in the punctuation on either side of a short name.
                 start, end = start + (lower[start] in b"?&"), end - (lower[end - 1] in b"\"'\\=: ]<")
                 left, right = lower[start - 48 if start > 48 else 0 : start], lower[end : end + 48]
                 start -= len(left) - len(left.rstrip(_NAME_BYTES))
                 end += len(right) - len(right.lstrip(_NAME_BYTES))
-                if not _is_telling(data[start:end]):
-                    continue
-            found.append((start, end, forms[cue]))
+                if _is_telling(data[start:end]):
+                    found.append((start, end, called))
     return found
 
 
@@ -134,27 +135,23 @@ def named(text: str, found: Iterable[tuple[int, int, Name | None]]) -> Iterator[
 def _stands_out(value: str, name: Name) -> bool:
     """Whether a value some words away from its name is more like a secret than like a ticket or version number."""
     if name.kind == "password":
-        return len(value) >= 8 and value != value.upper() and not re.search(r"[/:]|\.\w+\.", value)
+        return len(value) >= 8 and value != value.upper() and not _NO_PASSWORD.search(value)
     return name.kind == "token" and proves(value, name.kind, Proof.RANDOM)
 
 
 def _member(text: str, key: str, value: Value, name: Name) -> list[Span]:
     """What goes from a list or an object under a secret's name. Facts about the secret stay."""
-    if name.proof is Proof.NONE or key.lower() in ("value", "plaintext", "s", "stringvalue"):
-        return _judge(text, value, name, True)
-    if not key:
-        return _judge(text, value, name, False)
-    vague = name.proof >= Proof.RANDOM and name.kind != "cookie"
-    if vague or names.is_metadata(key) or _PLAIN_COOKIE.fullmatch(key):
+    if name.proof is Proof.NONE or key.lower() in ("", "value", "plaintext", "s", "stringvalue"):
+        return _judge(text, value, name, bool(key) or name.proof is Proof.NONE)
+    if (name.proof >= Proof.RANDOM and name.kind != "cookie") or names.is_metadata(key) or _PLAIN_COOKIE.fullmatch(key):
         return []
-    proof = Proof.MIXED if name.kind == "password" else Proof.RANDOM
-    return _judge(text, value, Name(name.kind, proof), True)
+    return _judge(text, value, Name(name.kind, Proof.MIXED if name.kind == "password" else Proof.RANDOM), True)
 
 
 def _plain(text: str, at: int, name: Name, firm: bool, limit: int) -> tuple[Value, list[Span]]:
     """The single value that begins here, and what goes from it."""
     value = read(text, at, limit := min(limit, len(text)))
-    if not firm and _ASSIGNMENT.match(text, value.start, limit):
+    if not firm and name.kind != "cookie" and _ASSIGNMENT.match(text, value.start, limit):
         return value, []
     if not value.quoted:
         word = text[at : value.end]

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from workbench.errors import ScanError
 
+_Parts = tuple[Sequence[str], Sequence[str]]
 _MAX_ROUNDS = 24
 # An encoded quote is read as its full-width twin, so that it never closes a string that a bare quote opened.
 _TO_TWIN, _FROM_TWIN = str.maketrans("\"'", "＂＇"), str.maketrans("＂＇", "\"'")
@@ -66,16 +67,9 @@ _STRAY = _escape("\\", r"\\*+.?", lambda escape: escape[-1])
 class View:
     """A text made from another by replacing stretches of it."""
 
-    def __init__(
-        self,
-        text: str,
-        parent: "View | None" = None,
-        old: Sequence[str] = (),
-        new: Sequence[str] = (),
-        spliced: bool = False,
-    ) -> None:
-        """`old` and `new` are the parts of both texts, kept and replaced in turn. Without any, all stays in place."""
-        self.text, self._parent, self._parts, self._spliced = text, parent, (old, new), spliced
+    def __init__(self, text: str, parent: "View | None" = None, parts: _Parts = ((), ()), spliced: bool = False):
+        """`parts` are those of the old text and of this, kept and replaced in turn. Without any, all stays put."""
+        self.text, self._parent, self._parts, self._spliced = text, parent, parts, spliced
 
     @cached_property
     def _edges(self) -> list[list[int]]:
@@ -102,10 +96,8 @@ class View:
         if start >= end:
             return 0, 0
         indexes = range(len(self.text))
-        return (
-            bisect_right(indexes, start, key=lambda index: self._source(index)[1]),
-            bisect_right(indexes, end - 1, key=lambda index: self._source(index)[0]),
-        )
+        first = bisect_right(indexes, start, key=lambda index: self._source(index)[1])
+        return first, bisect_right(indexes, end - 1, key=lambda index: self._source(index)[0])
 
     def undo(self, escape: _Escape) -> "View":
         if escape.sign not in self.text or len(old := escape.pattern.split(self.text)) == 1:
@@ -114,7 +106,7 @@ class View:
             del old[2::3]
         new = old.copy()
         new[1::2] = map(escape.read, old[1::2])
-        return self if new == old else View("".join(new), self, old, new)
+        return self if new == old else View("".join(new), self, (old, new))
 
 
 def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> View:
@@ -124,7 +116,7 @@ def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> View:
         old += [text[done:start], text[start:end]]
         new += [old[-2], replacement]
         done = end
-    return View("".join([*new, text[done:]]), View(text), [*old, text[done:]], [*new, text[done:]], True)
+    return View("".join([*new, text[done:]]), View(text), ([*old, text[done:]], [*new, text[done:]]), True)
 
 
 def is_plain(text: str) -> bool:

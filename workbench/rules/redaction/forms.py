@@ -85,8 +85,11 @@ _ENTRY = re.compile(r"\n +[\w.-]+: ")
 _LINK = r"(?:[\w-]{0,20}(?:reset|magic)[\w-]{0,20}|(?:verify|confirm)-email|hooks)"
 _LOGIN = rf"{QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE})"
 _USER = r"""[^\s:/?#"'<>\[\]]{0,128}"""
+_ROUTER = r"snmp-server community |\b(?:secret|password) [057] "
 _CAPITAL_P = r"(?:sqlcmd|bcp|mosquitto_\w+|ipmitool|zip|unzip)"
 _REST = r"\b[^\n|;]{0,300}? "
+# Unlike a port, a path or a profile.
+_MIXED = r"(?=[^\s/:]{8})(?=[^\s<]{0,64}[a-z])(?![a-z\d.-]*[.-][a-z\d.-]*(?![\w!#$%^&*@]))(?![^\s<]{0,64}[/:=]\w)"
 
 # Each form is tried only on a text that holds one of its cues.
 FORMS: dict[tuple[str, ...], list[Form]] = {
@@ -98,30 +101,30 @@ FORMS: dict[tuple[str, ...], list[Form]] = {
         _form(rf"/{_LINK}/([\w-]{{24,}})", "token", Proof.RANDOM),
         _form(r"/hooks/catch/\d{1,12}/(\w{5,})", "token", Proof.NONE),
     ],
-    ("@tcp(", "@unix("): [_form(r""":(?<=\w:)([^\s":]{1,128})@(?:tcp|unix)\(""")],
+    ("@tcp(", "@unix(", ":5432", ":3306"): [
+        _form(r""":(?<=\w:)(?!//)([^\s":]{1,128})@(?:tcp\(|unix\(|[\w.-]{1,80}:\d{4})"""),
+        _form(r":5432:[\w*-]{1,64}:[\w*.-]{1,64}:"),
+    ],
     (":thin:", "sqlplus"): [_form(r"""(?::thin:|sqlplus (?:-\w+ )?)\w{1,64}/([^\s"]{1,128})@""")],
-    (" -u", "-user", " -p", " -a", " -w", " -b"): [
+    (" -u", "-user", " -p", " -a", " -w", " -b", "-creds", " /u"): [
+        # Whatever the program: a user joined to a password, and a short flag after the user's.
+        _form(rf" (?:-[uUa] ?|--(?:user|auth|creds)[ =]){QUOTE}?[\w.@-]{{1,64}}[:%,]{_MIXED}", proof=Proof.MIXED),
         _form(
-            rf"""\b(?:curl|wget|http)\b(?:[^\n]|\\\n){{0,600}}? (?:-[uU] ?|--(?:proxy-)?user[ =]){QUOTE}?[\w.@$-]*:"""
+            rf" (?:-[uUD] ?|--user(?:name)?[ =]|/u:)\S{{1,80}}+[^\n|;&]{{0,160}}? (?:-[pPw] |/p:){_MIXED}",
+            proof=Proof.MIXED,
         ),
+        _form(rf"\b(?:curl|wget|http)\b(?:[^\n]|\\\n){{0,600}}? (?:-[uU] ?|--(?:proxy-)?user[ =]){QUOTE}?[\w.@$-]*:"),
         _form(rf"\b(?:mysql\w*|mariadb|7z){_REST}-p(?=\S)"),
         _form(rf"\b(?:(?:sshpass|login|mongo\w*){_REST}-p|redis-cli{_REST}-a|{_CAPITAL_P}{_REST}-P) ?"),
         _form(rf"\bcurl{_REST}-b {QUOTE}?[\w.-]+=", "cookie", Proof.RANDOM),
-        _form(rf"\bldap[a-z]+{_REST}-w "),
     ],
     ("identified ", "securestring "): [_form(rf"(?i:identified (?:with \w+ )?by |to-securestring )(?={QUOTE})(?!`)")],
-    ("-server comm", "secret 0", "secret 5", "word 0", "word 7"): [
-        _form(r"snmp-server community |\b(?:secret|password) [057] ", proof=Proof.MIXED)
-    ],
-    (":5432:",): [_form(r":5432:[\w*-]{1,64}:[\w*.-]{1,64}:")],
+    ("-server comm", "secret 0", "secret 5", "word 0", "word 7"): [_form(_ROUTER, proof=Proof.MIXED)],
     ("chpasswd",): [_form(r"""\w:([^\s"':]{1,128})\\*+["']? ?\| ?(?:sudo )?chpasswd""")],
     ("$2a$", "$2b$", "$2y$", "$1$", "$5$", "$6$", "$y$", "$apr1$", "$argon2"): [
         _form(r"(\$(?:2[aby]|[156y]|apr1|argon2i?d?)\$[\w$./+=,]{28,})", "password_hash", Proof.RANDOM)
     ],
-    ("s your ",): [
-        _form(r"(?<!\S)(\S{6,64}) [ai]s your (?:\w+ )?password", proof=Proof.MIXED),
-        _form(r"\b(\d{4,8}) is your (?:\w+ ){0,2}(?:code|OTP|PIN)\b", "pin"),
-    ],
+    ("s your ",): [_form(r"\b(\d{4,8}) is your (?:\w+ ){0,2}(?:code|OTP|PIN)\b", "pin")],
     ("auth(", "auth=(", "auth = (", "login(", "credential(", "getconnection("): [
         _form(rf"(?i:auth(?: ?= ?)?\(|login\(|credential\(|getconnection\([^,]{{1,200}}, ?){_LOGIN}")
     ],

@@ -80,11 +80,8 @@ def _suspects(texts: Sequence[str], secrets: Secrets) -> Iterator[int]:
     matches, leads = vendors.matches(data), [start for start, _, _ in context.leads(data)]
     if matches or leads:
         ends = list(accumulate(len(utf8(view)) + len(_BETWEEN) for view in views))
-        matched = {
-            owners[at]
-            for start, end, _ in matches
-            for at in range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1)
-        }
+        touched = (range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1) for start, end, _ in matches)
+        matched = {owners[at] for places in touched for at in places}
         # Many a match is the Base64 of a cursor, which takes a closer look to clear.
         yield from (index for index in matched if _spans(texts[index], secrets))
         for at in {bisect_right(ends, start) for start in leads}:

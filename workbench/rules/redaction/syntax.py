@@ -41,34 +41,43 @@ _ASIDE = (
     r"(?: ?[(（\[][^\n()（）\[\]]{1,40}[)）\]]"
     r"| (?:for|of|to|on|für|von|des?|du|pour|para|del|d[oa]|per|di|voor|dla|для|от|d['’]\w+)(?: [^\s:=]{1,40}){0,4}?)"
 )
+_ASSIGNS = r"(?:: ?[a-z]\w*(?:\[\w+\])? =|[:?]=|:-|=>|->|={1,3}|[:：＝])"
 _VERBS = one_of("""is was are has have been now set reset changed updated rotated generated to as remains
-    ist lautet est es é è era är er
-    jest будет это""")
+    ist lautet est es é è era är er jest будет это""")
 _COPULA = (
     rf"(?:(?: {_VERBS}\b){{1,5}}(?: for [^\s:]{{1,40}}:| ?[:：]?)|['’]s | [–—-] "
     rf"| ?(?:[{CJK}]{{0,5}}?[是为為成はがをも는은가이를을]了?|如下)[:：、]?| ?[:：])"
 )
+# Words that stand between a name and its value in one notation or another, and name no field of their own.
+_WRAPPER = r"(?:\w{0,9}value|val|str(?:ing)?|text|type|new|old|null|some|optional|code|span|s:\d+|\d{1,4}(?=\)))\b"
+_GLUE = (
+    rf"(?:{QUOTE}?{_WRAPPER}|{QUOTE}(?!\w)|,(?= ?{QUOTE})|\s{{1,40}}+(?={_WRAPPER}|<)|</|->|\.{{2,80}}+|!!"
+    rf"|[ \t]{{1,80}}+|[:;=<>()\[\]{{|*→⇒】─-╿]){{1,32}}+(?<![</])(?!{QUOTE}?[\w-]{{1,80}}+{QUOTE}? ?(?::|=[^=\s\"']))"
+)
+# Digits, both cases and a sign in one word make a password in any language.
+_STRONG = rf"(?-i:(?={QUOTE}?(?=[!-~]{{0,32}}\d)(?=[!-~]{{0,32}}[A-Z])[\w-]{{1,32}}[!#$%^&*@](?![\w-]+\.\w)))"
 _JOINS = [
-    (sure, re.compile(pattern, re.IGNORECASE))
-    for sure, pattern in [
-        (Sure.FIRM, rf"{_NAME_END}:[ \t]*[|>][-+]?\r?\n[ \t]+"),
-        (
-            Sure.FIRM,
-            rf"{_NAME_END}[ \t]*+(?:: ?[a-z]\w*(?:\[\w+\])? =|[:?]=|:-|=>|->|={{1,3}}|[:：＝])(?:\*\*(?= ))?[ \t　]*+",
-        ),
-        (Sure.FIRM, rf"{QUOTE}\s{{0,80}}:\s{{0,80}}(?={QUOTE})|{QUOTE}\r?\n\r?\n"),
-        (Sure.LOOSE, rf"\((?={QUOTE})|,(?=[^\s,]+(?:[\r\n]|\Z))|{QUOTE} \{{[^{{}}]{{0,200}}?\b(?:default|value) *= "),
-        (Sure.LOOSE, r"(?:\*\*)?[:：]?(?:\*\*)?[ \t]*\r?\n\s{0,80}(?:- |```\w*\n)?(?![\w.-]{1,80} ?[:=(])"),
-        (Sure.LOOSE, r"[:：]?(?:\s{0,40}</?\w+[^<>]{0,80}>){1,4}[:：]?\s{0,40}"),
-        (Sure.LOOSE, rf"{_NAME_END}{_ASIDE}?{_COPULA}[ 　]?(?:\*\*)?"),
-        (Sure.LOOSE, rf"{_NAME_END}[ \t]*+(?:[|│][ \t]*+|(?<=[ \t{CJK}]))(?:\*\*)?"),
-        (Sure.FAINT, rf"(?P<between>(?: [^\W\d]{{1,16}}){{1,3}}?){_ASIDE}?{_COPULA} ?(?![^\W\d]+\s)"),
-    ]
+    (Sure.FIRM, rf"{_NAME_END}:[ \t]*[|>][-+]?\r?\n[ \t]+"),
+    (Sure.FIRM, rf"{_NAME_END}[ \t]*+{_ASSIGNS}(?:\*\*(?= ))?[ \t　]*+"),
+    (Sure.FIRM, rf"{QUOTE}\s{{0,80}}:\s{{0,80}}(?={QUOTE})|{QUOTE}\r?\n\r?\n"),
+    (Sure.LOOSE, rf"\((?={QUOTE})|,(?=[^\s,]+(?:[\r\n]|\Z))|{QUOTE} \{{[^{{}}]{{0,200}}?\b(?:default|value) *= "),
+    (Sure.LOOSE, r"(?:\*\*)?[:：]?(?:\*\*)?[ \t]*\r?\n\s{0,80}(?:- |```\w*\n)?(?![\w.-]{1,80} ?[:=(])"),
+    (Sure.LOOSE, r"[:：]?(?:\s{0,40}</?\w+[^<>]{0,80}>){1,4}[:：]?\s{0,40}"),
+    (Sure.LOOSE, rf"{_NAME_END}{_ASIDE}?{_COPULA}[ 　]?(?:\*\*)?"),
+    (Sure.LOOSE, rf"{_NAME_END}[ \t]*+(?:[|│][ \t]*+|(?<=[ \t{CJK}]))(?:\*\*)?"),
+    (Sure.FAINT, rf"(?P<between>(?: [^\W\d]{{1,16}}){{1,3}}?){_ASIDE}?{_COPULA} ?(?![^\W\d]+\s)"),
+    (Sure.FAINT, _GLUE),
+    (Sure.FAINT, rf"(?P<between>(?:[^\W\d]|[ ,:：'’]){{1,60}}?)(?<![A-Za-z_]){_STRONG}"),
+    # The rest of a quoted name, and the input that a validation error repeats.
+    (Sure.FAINT, rf"(?P<between>[^\"'\n:=,.]{{1,32}}+)(?P<closed>{QUOTE}) ?[:=]>? ?"),
+    (Sure.FAINT, rf"(?:{QUOTE},?[\])]|\n  )[^{{}}\n]{{0,200}}?\binput(?:_value)?{QUOTE}?[:=] ?"),
 ]
+_COMPILED_JOINS = [(sure, re.compile(pattern, re.IGNORECASE)) for sure, pattern in _JOINS]
 _ELEMENT = re.compile(rf"(?:{QUOTE}|\s)?[^<>\n]{{0,120}}>\s{{0,80}}+(?=<!\[|[^<]{{1,320}}</|[^\s<@]{{8}})")
 _NAME_PART = re.compile(r"\A[\w.-]+")
 _TAG_START = re.compile(r"""(?:<(?:\w+:)?|<\w+ (?:name|key)=\\*["'＂])\Z""")
 _KEYWORD = re.compile(r"--[\w.-]+ [^\s-]|[A-Z_]+ \\?'")
+_VALUE_FIRST = re.compile(r"(?: [ai]s (?:your|the)|(?<=['\"]) for) (?:\w+ ){0,2}\Z")
 _ARGUMENT = re.compile(rf"{QUOTE}, ?(?=b?{QUOTE})")
 _LABELS = r"(?:name|key|field|type|id|header|param|variable|label|property|\b[kn])"
 _LABEL = re.compile(rf"{_LABELS}{QUOTE}? ?[:=>] ?{QUOTE}?(?:[\w/:]*|[^\x00-\x7f]+ )\Z", re.IGNORECASE)
@@ -135,10 +144,11 @@ def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
     """Each place where the value of the name at `start:end` may begin, and how surely."""
     # A name in another script is found by its last part alone.
     lead = _NAME_PART.sub("", text[max(0, start - 64) : start][::-1], 1)[::-1]
+    if lead.endswith("</"):
+        return
     if text.startswith(_AFTER_LABELLED, end) and _LABEL.search(lead):
-        left = max(
-            [0, start - 200, *(edge.end() - 1 for edge in _RECORD_EDGE.finditer(text, max(0, start - 200), start))]
-        )
+        left = max(0, start - 200)
+        left = max([left, *(edge.end() - 1 for edge in _RECORD_EDGE.finditer(text, left, start))])
         right = edge.start() if (edge := _RECORD_EDGE.search(text, end, end + 200)) else end + 200
         key = _VALUE_KEY.search(text, end, right) or _VALUE_KEY.search(text, left, start)
         # A value that comes first must end before the name, or it is just the string that holds the name.
@@ -146,21 +156,22 @@ def value_starts(text: str, start: int, end: int) -> Iterator[tuple[int, Sure]]:
             yield key.end(), Sure.FIRM
     if _TAG_START.search(lead) and (tag := _ELEMENT.match(text, end)):
         yield tag.end(), Sure.FIRM
-    if (comma := _ARGUMENT.match(text, end)) and (
-        re.search(rf"[(\[]\s*b?{QUOTE}\Z", lead) or text.startswith("-", start)
-    ):
+    if (comma := _ARGUMENT.match(text, end)) and (re.search(rf"[(\[]\s*b?{QUOTE}\Z", lead) or text[start] == "-"):
         yield comma.end(), Sure.LOOSE
     # A flag's value, or a quoted one after a keyword as in SQL, is as sure as an assignment.
     if _KEYWORD.match(text, start, end + 3):
         yield end + 1, Sure.FIRM
     tried: set[int] = set()
-    for sure, pattern in _JOINS:
-        if not (join := pattern.match(text, end)) or (sure is Sure.FAINT and is_metadata(join["between"])):
+    for sure, pattern in _COMPILED_JOINS:
+        if not (join := pattern.match(text, end)) or is_metadata(join.groupdict().get("between", "")):
             continue
         # Several joins may lead to one place, and the first is the surest.
         if join.end() not in tried and (join.groupdict().get("closed") or not _closes(text, join.end())):
             tried.add(join.end())
             yield join.end(), sure
+    if (link := _VALUE_FIRST.search(lead)) and not is_metadata(text[end : end + 8]):
+        stop = start - len(link[0])
+        yield stop - len(re.split(r'\s|[:=>]\\*"', text[max(0, stop - 256) : stop])[-1]), Sure.FAINT
 
 
 def _closes(text: str, at: int) -> bool:

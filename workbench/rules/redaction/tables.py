@@ -26,9 +26,7 @@ class _Layout(NamedTuple):
 def _layout(divider: str, head_end: str, row: str, *, firm: bool) -> _Layout:
     head = rf"{QUOTE}?((?:(?:{divider}){_TITLE}){{0,40}}){head_end}"
     cell = rf"(?:^|{divider})[ ]*+((?:{_STRING})?(?:(?!{divider}).)*+)"
-    return _Layout(
-        re.compile(divider), re.compile(head, re.IGNORECASE), re.compile(row, re.S), re.compile(cell, re.S), firm
-    )
+    return _Layout(re.compile(divider), re.compile(head, re.I), re.compile(row, re.S), re.compile(cell, re.S), firm)
 
 
 _LAYOUTS = [

@@ -60,11 +60,12 @@ _PLACEHOLDER = _any_of(
     r"(?:~|\.\.?|/(?:home|usr|var|etc|opt|srv|tmp|run|root|app|data|code|src|mnt|work\w*|users))(?:/.*)?",
     r"(?-i:(?:/[a-z_.-]+)+/?)",
     r"\S+\.(?:pem|key|json|txt|ya?ml|env|p12|pub)|(?-i:[a-z_-]+(?:/[a-z_-]+)+)|pk[_-](?:live|test|lf)[_-]\S+",
+    rf"(?=.*{_THING})[a-z_.]+[(\[][a-z_.'\"]*[)\]]|[(\[<][a-z ]+[)\]>]?|-+ [a-z ]+ -+|![a-z]+ \S+",
 )
 _CODE = _any_of(
     r"(?-i:[a-z_]+|[A-Z][A-Za-z]+)(?:\.[a-z_]\w*)*[(\[](?:[a-z_.,\[]*|[:-]{0,2}\d:?)[)\]]*:?",
     r"(?:self|this|(?-i:[a-z_]{2,}))(?:\.(?-i:[a-z_]{2,}(?:[A-Z][a-z]+)*|[A-Z_]{3,}))+!?|[a-z_]+(?:\.\w+[(\[]|\(\)|\(\w+\.\w+\().*",
-    rf"[:@]?(?!secret$)(?:[a-z]+_)*{_THING}(?:_?hash)?|await|new|lambda|function|!\w+|\w+\[|(?:null|!\d)[,)].*",
+    rf"[:@]?(?!secret$)(?:[a-z]+_)*{_THING}(?:_?hash)?|await|new|lambda|function|!+\w+|\w+\[|(?:null|!\d)[,)].*",
     r"(?-i:[A-Z]\w*(?:Key|Token|Auth|Password|Secret|Credential)s?(?:[A-Z][a-z]+)*)",
 )
 _SENTENCE = _any_of(
@@ -75,9 +76,12 @@ _SENTENCE = _any_of(
 _SEED = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}")
 _CJK_TEXT = re.compile(f"[{CJK}](?<![＂＇])")
 _SLUG = re.compile(r"[a-z]+(?:[_.:/-](?:[a-z]+|v?\d{1,2}|20\d\d))+|\S+@[a-z\d-]+(?:\.[a-z]+)+")
-# A resource's name with its generated suffix, a design token, and the address of a coin.
-_NO_TOKEN = re.compile(r"(?:[a-z]+-){2,}(?=.*\d)[a-z\d]{5}|(?:[a-z]+\.){2,}\d+|--[a-z][a-z\d-]*|0x[0-9a-fA-F]{40}")
-_PASSPHRASE = re.compile(r"(?:[a-z]{3,}[_.-]){3,}\d+")
+# A resource's name with its generated suffix, a design token, the address of a coin, and words about a secret.
+_NO_TOKEN = re.compile(
+    r"(?:[a-z]+-){2,}(?=.*\d)[a-z\d]{5}|(?:[a-z]+\.){2,}\d+|--[a-z][a-z\d-]*|0x[0-9a-fA-F]{40}"
+    rf"|(?i:(?!sk)(?=(?:.*[_.-])?{_THING}(?![a-z]))[a-z]+(?:[_.-][a-z]+)+)|(?:(?:Ctrl|Alt|Shift|Cmd)\+)+\w+"
+)
+_PASSPHRASE = re.compile(r"(?:[a-z]{3,}[_.-]){3,}\d+|(?!.*pass)(?:[a-z]{4,}-){3,}[a-z]{4,}")
 _MIXED = re.compile(r"\d|[^\W_][!@#$%^&*+=~?]+[^\W_]")
 _UNSPOKEN = re.compile(r"[a-z]{24,}|sk[_-].+")
 _CHUNK = re.compile(r"[A-Za-z0-9]+")
@@ -97,8 +101,9 @@ def is_random(value: str) -> bool:
 
 
 def is_dense(value: str) -> bool:
-    """Whether all of the value is random, unlike a name with a random part."""
-    return len(value) < 2.8 * len(_PIECE.findall(value)) and len(_CHUNK.findall(value)) * 8 < len(value)
+    """Whether all of the value is random, unlike a name with a random part, and it is no digest or UUID."""
+    pieces, chunks = len(_PIECE.findall(value)), len(_CHUNK.findall(value))
+    return 3.6 * pieces > len(value) > 7 * chunks and not re.search(r"(?:^|[_.:-])[\da-f-]{20,}(?:\.|$)", value)
 
 
 def _is_cased(value: str) -> bool:
@@ -134,6 +139,5 @@ def proves(value: str, kind: str, proof: Proof, *, quoted: bool = True) -> bool:
         return not _SENTENCE.search(value)
     if proof is Proof.ANY or is_random(value) or _UNSPOKEN.fullmatch(value):
         return True
-    return bool(
-        _MIXED.search(value) and (not _SLUG.fullmatch(value) or (kind == "password" and _PASSPHRASE.fullmatch(value)))
-    )
+    phrase = kind == "password" and _PASSPHRASE.fullmatch(value)
+    return bool(phrase or (_MIXED.search(value) and not _SLUG.fullmatch(value)))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from workbench.errors import ScanError
 from workbench.rules.redaction.escapes import positions
-from workbench.rules.redaction.names import is_identifier
+from workbench.rules.redaction.names import is_identifier, is_object
 from workbench.rules.redaction.spans import Span
 from workbench.rules.redaction.values import Proof, is_dense, is_random, proves
 
@@ -33,19 +33,22 @@ _TOKEN_REST = re.compile(r"(?:[\w-]++|[.~](?=[\w-]))*+", re.ASCII)
 _BASE64_REST = re.compile(r"(?:[\w+/-]++|[.~](?=[\w-]))*+=*", re.ASCII)
 _WRAPPED_REST = re.compile(r"(?:[\w+/-]++|(?<=[\w+/-]{60})\r?\n(?=[\w+/-]++=*(?![^\s\"'\\])))*+=*", re.ASCII)
 _BLOB = re.compile(r"[A-Za-z0-9+/]{80}")
-_HOLDS_BASE64 = re.compile(r"whsec_|AQE|A{21}|fm[12]|glc_|sntrys_|JQQJ|Atz")
+_HOLDS_BASE64 = re.compile(r"whsec_|AQE|A{21}|fm[12]|glc_|sntrys_|JQQJ|Atz|\bM(?:I[IG]|Hc|C4)")
 _BASE64_LETTERS = string.ascii_letters + string.digits + "+/-_"
-_PREFIX = re.compile(r"^(?:(?![a-f\d]{8}-)(?:[a-z][a-z0-9]{1,11}|[a-z](?=\.)|[A-Z]{3,8}|[A-Z][a-z]{2,11})[_.-]){1,3}")
+_PREFIX = re.compile(r"(?:(?![a-f\d]{8}-)(?:[A-Z]?[a-z][a-z\d]{0,11}|[A-Z]{2,8}\d?)[_.-]){1,3}")
 _PUBLIC = re.compile(
-    r"(?:pk|pub|public|cs(?=_[lt])|phc|sha\d*|hash|blob|git|rev|tx|cur|cursor|page|next|chatcmpl)[_.-]"
+    r"(?i)(?:pk|pub|public|cs(?=_[lt])|tok(?=_\w{24}$)|phc|sha\d*|git|rev|tx|cur|page|next|chatcmpl|wamid)[_.-]"
 )
-# After such a prefix even hexadecimal is no id.
-_SECRET_PREFIX = re.compile(r"(?i)(?:key|token|secret|access|^live)[_-](?:(?:prod|live|test|dev|sand)[a-z]*[_-])?$")
+# After such a prefix even hexadecimal is no id. Initials that end in `k` or `at` stand for a key or an access token.
+_INITIALS = r"(?<![a-z])(?!(?:ch|bl?|ln|[tw]r|w|st|o)k)(?:(?:[a-z]?|[^aeiou_.-]{2,4})(?:s?k|[op]at)|at)"
+_STAGE = r"(?:(?:prod|live|test|dev|sand)[a-z]*[_-])?"
+_SECRET_PREFIX = re.compile(rf"(?i)(?:key|to?ke?n|secret|access|pw|live|{_INITIALS})[_-]{_STAGE}$")
+_LIKELY_PREFIX = re.compile(r"(?i)(?<![a-z])(?:sk|pat|key|sec|secret|ap[ip]|prod(?:uction)?|server)[_-]")
 # The name before a token, past any markup.
-_NAMED = re.compile(r"(?<![\w-])([\w-]++)(?:[^\w\n]|\b(?:[Vv]alue|t[dh]|string|[bS])\b){1,32}\Z", re.ASCII)
-_JOINED = re.compile(r"[\w/+.-]", re.ASCII)
+_NAMED = re.compile(r"(?<![\w-])([\w-]++)(?:[^\w\n]|\b(?:[Vv]alue|t[dh]|string|CDATA|[bS])\b){1,32}\Z", re.ASCII)
 # No token is shorter than a run, and the vendor's name that a rule wants before one lies within the lead.
 _RUN, _LEAD = 16, 63
+_SOLID = bytes(ord(" ") < byte < 128 and byte != ord('"') for byte in range(256))
 _OWN, _LONGEST = "workbench.", 256
 _loading = threading.Lock()
 
@@ -67,17 +70,21 @@ def _scan(data: bytes) -> list[tuple[int, int, str]]:
         raise
     except BaseException as error:  # A Rust panic is no Exception, and its message may quote the text.
         raise ScanError(f"The token scanner failed with {type(error).__name__}.") from None
-    return [
-        (finding.location["start_offset"], finding.location["end_offset"], finding.rule_id)
-        for finding in findings
-        if finding.visible and not _SKIPPED.search(finding.rule_id)
-    ]
+    kept = [finding for finding in findings if finding.visible and not _SKIPPED.search(finding.rule_id)]
+    return [(finding.location["start_offset"], finding.location["end_offset"], finding.rule_id) for finding in kept]
+
+
+def _few_excerpts(data: bytes) -> bytes:
+    """What `matches` cuts out of a text, found run by run, which is quicker for one short text."""
+    solid, excerpts, end = data.translate(_SOLID) + b"\0", b"", 0
+    while (start := solid.find(b"\1" * _RUN, end)) >= 0:
+        excerpts += data[start - _LEAD if start - _LEAD > end else end : (end := solid.find(0, start) + 1)]
+    return excerpts
 
 
 def matches(data: bytes) -> list[tuple[int, int, str]]:
     """The byte span and rule of each match. Only the surroundings of long runs without blanks are searched."""
-    # Searching all of one short text is quicker than cutting it.
-    if len(data) <= _OVERLAP and not _scan(data):
+    if len(data) <= _OVERLAP and not ((excerpts := _few_excerpts(data)) and _scan(excerpts)):
         return []
     import numpy as np
 
@@ -90,14 +97,9 @@ def matches(data: bytes) -> list[tuple[int, int, str]]:
     for step in 1, 2, 4, 8, 16, 32, 16:
         near = near[step:] | near[:-step]
     excerpts = codes[near[: len(data)]].tobytes()
-    found = [
-        (at + start, at + end, rule)
-        for at in range(0, max(len(excerpts) - _OVERLAP, 1), WINDOW - _OVERLAP)
-        for start, end, rule in _scan(excerpts[at : at + WINDOW])
-    ]
-    if not found:
-        return []
-    origin = np.flatnonzero(near)
+    windows = range(0, max(len(excerpts) - _OVERLAP, 1), WINDOW - _OVERLAP)
+    found = [(at + start, at + end, rule) for at in windows for start, end, rule in _scan(excerpts[at : at + WINDOW])]
+    origin = np.flatnonzero(near if found else ())
     return [(origin.item(start), origin.item(end - 1) + 1, rule) for start, end, rule in found]
 
 
@@ -165,17 +167,21 @@ def _is_token(text: str, start: int, end: int, rule: str) -> bool:
     if rule.startswith(_OWN + "likely"):
         name = _NAMED.search(text, max(0, start - 64), start)
         # After a slash or the like it is part of a path.
-        joined = start and _JOINED.match(text, start - 1)
-        return not (joined or (name and is_identifier(name[1]))) and _is_likely(token, rule)
+        return not (start and re.match(r"(?a)[\w/+.-]", text[start - 1])) and _is_likely(
+            token, name[1] if name else "", rule
+        )
     return proves(token, "token", Proof.ANY) and (is_random(token) or bool(re.search(r"[A-Za-z0-9]{16}", token)))
 
 
-def _is_likely(token: str, rule: str) -> bool:
-    """Whether the part after an unknown vendor's prefix is longer and more random than that of an id."""
-    prefix = token.removesuffix(body := _PREFIX.sub("", token))
-    if not prefix or _PUBLIC.match(token) or is_identifier(prefix):
+def _is_likely(token: str, name: str, rule: str) -> bool:
+    """Whether an unknown vendor's prefix and what follows are more like a key than like the id of an object."""
+    body = token[len(prefix := token[: _end(_PREFIX, token, 0, len(token))]) :]
+    if not prefix or _PUBLIC.match(token) or is_identifier(prefix) or is_identifier(name):
         return False
-    if rule.endswith("hex-token") or (_SECRET_PREFIX.search(prefix) and len(body) >= 24):
+    # An id's prefix is the name of its object, or short for the word before it, as in `shipment shp_`.
+    if is_object(prefix) or re.match(".*?".join(re.findall("[a-z]", prefix.lower())[:8]), name.lower()):
+        return False
+    secret = _SECRET_PREFIX.search(prefix)
+    if (secret and len(body) >= 24) or (len(body) >= 28 and (rule.endswith("hex-token") or is_dense(body))):
         return proves(body, "token", Proof.RANDOM)
-    long_enough = len(body) >= 20 if rule.endswith("key") else len(body) >= 32 and is_dense(body)
-    return long_enough and proves(body, "token", Proof.CASED)
+    return bool(secret or _LIKELY_PREFIX.search(prefix)) and len(body) >= 20 and proves(body, "token", Proof.CASED)
