@@ -193,7 +193,7 @@ LOOK_ALIKES = [
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{b43} ann@laptop",
     "-----BEGIN CERTIFICATE-----\n{b64}\n{b64}\n-----END CERTIFICATE-----",
     "A key file starts with -----BEGIN PRIVATE " + "KEY----- and must never be shared.",
-    "PWD=/home/ann/work\nOLDPWD=/tmp/{l8}\nSSH_AUTH_SOCK=/tmp/ssh-{a10}/agent.{n4}\nTOKEN_FILE=/run/token",
+    "PWD=/srv/shop/app\nOLDPWD=/srv/{l8}\nSSH_AUTH_SOCK=/run/ssh-{a10}/agent.{n4}\nTOKEN_FILE=/run/token",
     'password = request.form["password"]\ntoken = get_token(user)\nclient = Client(api_key=settings.api_key)',
     "def login(user: str, password: str, token: Optional[str] = None):\n    pass\n",
     "curl -H 'Authorization: Bearer $ACCESS_TOKEN' -u \"$USER:$PASSWORD\" https://api.example.com",

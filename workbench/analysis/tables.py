@@ -92,7 +92,7 @@ class Tables:
         for turn in evidence.keys() & self.shown.known.keys():
             if self.verdicts[turn].outcome == CRASHED:  # A message can quote pieces of a secret too small to know.
                 evidence[turn] = evidence[turn].partition(": ")[0]
-        evidence = self._masked(evidence)
+        evidence = dict(zip(evidence, self.shown.mask(evidence.values()), strict=True))
         kinds: dict[int, dict[str, None]] = {}
         for turn, _, finding, _ in self._found:
             kinds.setdefault(turn, {})[finding] = None
@@ -155,7 +155,7 @@ class Tables:
     @cached_property
     def findings(self) -> pd.DataFrame:
         found = self._found
-        evidence = strings(self.shown.mask([entry[3] for entry in found], [entry[0] for entry in found]))
+        evidence = strings(self.shown.mask(entry[3] for entry in found))
         return self._entries(found, finding=strings([entry[2] for entry in found]), evidence=evidence)
 
     @cached_property

@@ -150,8 +150,9 @@ def current_call(ctx: Any, agent: Any) -> Call:
 
 def note(ctx: Context, agent: Any, result: FunctionToolResult, watched: bool) -> Call:
     """A callback's result together with what hooks and guardrails noted of its call, if it was `watched`."""
-    item: Any = result.run_item
-    tool, call_id = result.tool, getattr(item, "call_id", None) or ""
+    item = getattr(result.run_item, "__dict__", {})  # The item's own attribute look-up is written in Python.
+    tool, raw = result.tool, item.get("raw_item")
+    call_id = (raw.get("call_id") if isinstance(raw, dict) else getattr(raw, "call_id", None)) or ""
     namespace = tool.qualified_name.removesuffix(tool.name).removesuffix(".") or None
     if watched:
         outer = run_of(ctx, [call_id])
@@ -166,10 +167,9 @@ def note(ctx: Context, agent: Any, result: FunctionToolResult, watched: bool) ->
     if call.request and not call.finished:
         call.refuse(result.output)
     call.finish(result.output)
-    if not watched and call.examined().prose and ctx.is_tool_approved(tool.name, call_id) is False:
-        call.result.error, call.result.shape = True, ""
-    if (getattr(item, "custom_data", None) or {}).get("is_error") is True and not call.result.error:
-        call.result.error, call.result.shape = True, ""
+    refused = not watched and call.examined().prose and ctx.is_tool_approved(tool.name, call_id) is False
+    if refused or (item.get("custom_data") or {}).get("is_error") is True:
+        call.result.error, call.result.shape = True, ""  # It is examined again.
     return call
 
 

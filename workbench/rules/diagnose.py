@@ -90,16 +90,15 @@ def digest(text: str, length: int = 16) -> str:
 
 def flagged(texts: Sequence[str], secrets: Secrets) -> list[int]:
     """The indexes of the texts that may hold a secret."""
-    if len(texts) == 1:  # The batch scan has nothing to save here.
-        return [0]
     starts = range(0, len(texts), _BATCH)
     return [start + index for start in starts for index in sorted(suspects(texts[start : start + _BATCH], secrets))]
 
 
 def find_leaks(results: Sequence[Result], secrets: Secrets) -> Leaks:
     leaks: Leaks = {}
-    for index in flagged([result.text for result in results], secrets):
-        result = results[index]
+    if len(results) > 1:  # For just one, the batch scan has nothing to save.
+        results = [results[index] for index in flagged([result.text for result in results], secrets)]
+    for result in results:
         try:
             redaction = redact(result.text, secrets, tool=result.tool)
         except ScanError:

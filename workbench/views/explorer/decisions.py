@@ -127,6 +127,6 @@ class Decisions(widgets.VBox):  # type: ignore[misc]
 
 
 def _holding(texts: list[str], needle: str) -> list[int]:
-    if needle == needle.upper():  # Digits and Chinese have no case, which spares lowering every text.
-        return [index for index, text in enumerate(texts) if needle in text]
-    return [index for index, text in enumerate(texts) if needle in text.lower()]
+    # Digits and Chinese have no case, so looking for those first spares lowering most texts.
+    caseless = max("".join(c if c == c.upper() else "\n" for c in needle).split("\n"), key=len)
+    return [index for index, text in enumerate(texts) if caseless in text and needle in text.lower()]
