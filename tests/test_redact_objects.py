@@ -40,8 +40,8 @@ class Login:
         lambda secret: deque([frozenset([f"Bearer {secret}"])]),
         lambda secret: OrderedDict({f"Bearer {secret}": 1}),
         lambda secret: MappingProxyType({"password": secret}),
-        lambda secret: Account(user="ann", api_key=secret, password=secret),
-        lambda secret: [Login("ann", secret), Pair("ann", secret), SimpleNamespace(password=secret)],
+        lambda secret: Account(user="etl", api_key=secret, password=secret),
+        lambda secret: [Login("etl", secret), Pair("etl", secret), SimpleNamespace(password=secret)],
         lambda secret: ToolOutputText(text=f'{{"api_key": "{secret}"}}'),
         lambda secret: {"content": [{"type": "text", "text": f'{{"api_key": "{secret}"}}'}], "isError": False},
     ],
@@ -56,7 +56,7 @@ def test_the_type_stays_and_the_input_is_untouched(build):
 
 
 def test_paths_lead_through_objects_and_json():
-    value = {"items": [0, Login("ann", FAKE), {"a b": f'{{"token": "{FAKE}"}}'}]}
+    value = {"items": [0, Login("etl", FAKE), {"a b": f'{{"token": "{FAKE}"}}'}]}
     assert [change.path for change in redact(value).changes] == ["$.items[1].password", '$.items[2]["a b"].token']
 
 
@@ -110,9 +110,9 @@ def test_two_hundred_levels_are_scanned():
         (Secrets(patterns=["[A-Z]{3,}"]), "by §", "ACME"),
         (Secrets(fields=["home_town"]), '{"homeTown": "§", "town": "Oslo"}', "is the end"),
         (Secrets(fields=["home_town"]), "HOME-TOWN=§ n=1", "Rome"),
-        (Secrets(fields=["工号"]), '{"工号": {"a": ["§"]}, "n": "x"}', "张三"),
-        (Secrets(personal=True), "写信给§。", "ann@example.com"),
-        (Secrets(personal=["phone"]), "Call §, ann@example.com", "+1 202 555 0100"),
+        (Secrets(fields=["工号"]), '{"工号": {"a": ["§"]}, "n": "x"}', "研发部"),
+        (Secrets(personal=True), "写信给§。", "etl@example.com"),
+        (Secrets(personal=["phone"]), "Call §, etl@example.com", "+1 202 555 0100"),
         (Secrets(personal=["phone"]), "电话§，订单138001380001", "13800138000"),
         (Secrets(personal=["card"]), "§ or 4111 1111 1111 1112", "4111 1111 1111 1111"),
         (Secrets(personal=["resident_id"]), "§ 110105194912310021", "11010519491231002X"),

@@ -16,7 +16,7 @@ GITHUB = fill("ghp_{a36}", DRAW)
 FRAGMENTS = [
     *"\"'\\{}[](),:=&;<>|@/ \n\t\x00\ud800密é😀",
     *["password", "token", "Bearer ", "Cookie: ", "密码是", "://u:", "\\u0022", "%22", "%25", "&quot;", "\\n", '": "'],
-    *["value", "badge", "true", "12345678", "ann@example.com", "Xy7!kq93", MARKER, GITHUB, fill("{a24}", DRAW)],
+    *["value", "badge", "true", "12345678", "etl@example.com", "Xy7!kq93", MARKER, GITHUB, fill("{a24}", DRAW)],
 ]
 noise = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=14).map("".join)
 texts = noise | st.sampled_from([sample.text for sample in samples(seed=5)])

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/speed.py [replay candidates live start rules workers million]
 
-`replay` needs the `benchmark` extra. `million` writes 1.3 GB to a temporary folder.
+`replay` needs the `benchmark` extra. `workers` and `million` each write 1.3 GB to a temporary folder.
 """
 
 import json
@@ -169,13 +169,13 @@ def write(path, count, seed=0):
 
 def workers():
     with tempfile.TemporaryDirectory() as folder:
-        for number in range(20):
+        for number in range(40):
             write(Path(folder, f"{number}.jsonl"), 25_000, number)
         one, two = (
             seconds(lambda jobs=jobs: python("-m", "workbench", "replay", folder, "--jobs", jobs), 1, time.perf_counter)
             for jobs in (1, 2)
         )
-    yield f"500,000 results in 20 files: two workers are {one / two:.2f} times as fast as one ({one:.0f} s)"
+    yield f"1,000,000 results in 40 files: two workers are {one / two:.2f} times as fast as one ({one:.0f} s)"
 
 
 def million():
