@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import pytest
@@ -8,7 +7,7 @@ from lab import command, open_lab, serving
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 
 
 @pytest.fixture
