@@ -94,14 +94,18 @@ def _apply_rules(gate: "Gate", result: Result, leaks: Leaks) -> Objection | None
             trouble = "" if reason is None or isinstance(reason, str) else "returned neither a reason code nor None"
         except Exception as error:
             trouble = f"raised {place(error)}"
-        name = getattr(rule, "__name__", None) or repr(rule)
         if trouble:  # Raised out here, so that the original, which may quote the result, is not chained to it.
             where = f"a result of {result.tool} with hash {shown_hash(result, gate.secrets)}"
-            raise RuleError(mask(f"The rule {name} {trouble} on {where}.", gate.secrets))
+            raise RuleError(mask(f"The rule {_name(rule)} {trouble} on {where}.", gate.secrets))
         if reason:
             leak = leaks.get(result)
-            return mask(reason, known=[change.secret for change in leak.changes]) if leak else reason, f"rule {name}"
+            code = mask(reason, known=[change.secret for change in leak.changes]) if leak else reason
+            return code, f"rule {_name(rule)}"
     return None
+
+
+def _name(rule: Rule) -> str:
+    return getattr(rule, "__name__", None) or repr(rule)
 
 
 def place(error: BaseException) -> str:

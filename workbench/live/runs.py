@@ -100,8 +100,9 @@ def run_of(ctx: Context, call_ids: Collection[str] = ()) -> Run:
 
 def _resume(ctx: Context, call_ids: Collection[str]) -> Run:
     """The paused run with one of these calls. Some models reuse ids, and in doubt the notes start afresh."""
+    trace = _trace_id()
     for table in (_open, _resumed):
-        turns = [t for t in list(table.values()) if t.trace == _trace_id() and not t.call_ids.isdisjoint(call_ids)]
+        turns = [t for t in list(table.values()) if t.trace == trace and not t.call_ids.isdisjoint(call_ids)]
         if len(turns) > 1:
             turns = [turn for turn in turns if turn.context is ctx.context]
         if len(turns) == 1:
