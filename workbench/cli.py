@@ -127,8 +127,8 @@ def _lab(args: argparse.Namespace) -> int:
     from workbench.views.lab import serve
 
     source = args.capture and os.path.abspath(_source(args.capture))
-    if source and not any(path.exists() for path in files(source)):
-        raise UsageError(f"There is no capture at {args.capture}.")
+    if source:
+        files(source)  # A wrong path fails here, before the server starts.
     serve(source, args.folder, args.port, not args.no_browser)
     return 0
 

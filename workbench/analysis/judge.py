@@ -70,8 +70,9 @@ def _as_if_attached(job: Job, turns: Iterable[Turn]) -> list[Verdict]:
         except RuleError as error:
             verdicts.append(Verdict(CRASHED, RuleError.__name__, evidence=str(error)))
             continue
-        if final is first.text and len(turn) == 1 and not (first.fault or first.repeats or first in job.leaks):
-            verdict = AS_IT_IS if output_type is None else assessor.acceptance(turn, final, [0], reason)
+        untouched = final is first.text and len(turn) == 1 and output_type is None
+        if untouched and not (first.fault or first.repeats or first in job.leaks):
+            verdict = AS_IT_IS
         elif outcome in FINALISED:
             verdict = assessor.acceptance(turn, final, [position], reason)
         else:
