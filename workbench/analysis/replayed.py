@@ -39,10 +39,6 @@ def named(candidates: Any) -> dict[str, Any]:
     return found
 
 
-def changed(secrets: Secrets, **changes: Any) -> Secrets:
-    return Secrets(**vars(secrets) | {"allow": dict(secrets.allow)} | changes)
-
-
 def _name(candidate: Any) -> str:
     if isinstance(candidate, str | dict | Gate):
         return candidate if isinstance(candidate, str) else "gate" if isinstance(candidate, Gate) else "stop_at_tools"
@@ -67,7 +63,7 @@ class Replayed(Decided):
         leaks = self.capture.leaks(self.secrets)
         job = Job(name, candidate, self.capture.turns, leaks, {}, self.output_type, self.context)
         if isinstance(candidate, Gate):
-            job.leaks = self.capture.leaks(changed(self.secrets, allow=dict(candidate.secrets.allow)))
+            job.leaks = self.capture.leaks(self.secrets.changed(allow=dict(candidate.secrets.allow)))
             job.gate_leaks = self.capture.leaks(candidate.secrets)
         if self.n_jobs == 1:
             verdicts = judge(job)

@@ -13,10 +13,9 @@ from workbench.captures.shown import Shown, objects, strings
 from workbench.markup import clip
 from workbench.rules.diagnose import digest
 from workbench.rules.reasons import CHECKS, CRASHED, EARLY_STOP, FINALISED, OK, PASSED, SENSITIVE, UNEXPLAINED
-from workbench.rules.redaction import MARKER
+from workbench.rules.redaction import DOTS, MARKER
 
 _CODES = {*CHECKS, OK, PASSED, UNEXPLAINED}
-_LEAKED = "••••••"
 _PLACE = ["conversation", "run", "turn", "agent", "tool", "call_id"]
 
 
@@ -70,9 +69,9 @@ class Tables:
         finals |= checked
         for turn in {*strays, *(t for t, v in self.notable.items() if any(left for *_, left in v.redactions))}:
             # Our masking must not look like the candidate's work.
-            finals[turn] = finals.get(turn, shown.outputs[self.rows[turn]]).replace(MARKER, _LEAKED)
+            finals[turn] = finals.get(turn, shown.outputs[self.rows[turn]]).replace(MARKER, DOTS)
             if any(left == DISGUISED for *_, left in self.verdicts[turn].redactions):
-                finals[turn] = _LEAKED
+                finals[turn] = DOTS
         return finals, strays
 
     @cached_property

@@ -8,7 +8,7 @@ from workbench.rules.reasons import CHECKS, CRASHED, FINALISED, REDACTED, REJECT
 
 OFF_SCHEMA = "finalised but off-schema"
 _PERIODS = ["1s", "10s", "1min", "10min", "1h", "3h", "6h", "1D", "7D", "30D", "365D"]
-# The log-likelihood ratio that counts as a rise. Chance alone stays under it: see tests/test_trend.py.
+# The log-likelihood ratio that counts as a rise. Chance alone stays under it: see tests/test_evidence.py.
 _EVIDENCE = 15
 _BASELINE = 20
 

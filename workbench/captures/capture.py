@@ -148,7 +148,7 @@ class Capture:
         """Write a capture file that `load` reads back, without secrets unless `masked=False`."""
         from workbench.captures.save import save
 
-        return save(self, Path(path), masked, Secrets.union([secrets or Secrets()]))
+        return save(self, Path(path), masked, (secrets or Secrets()).changed(allow=None))
 
     def __len__(self) -> int:
         return len(self.items)

@@ -12,7 +12,7 @@ from workbench.live.logs import result_line
 from workbench.rules import tagged
 from workbench.rules.diagnose import digest
 from workbench.rules.jsontext import to_json
-from workbench.rules.redaction import Secrets
+from workbench.rules.redaction import MARKER, Secrets
 from workbench.rules.result import Result
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def masked_results(capture: "Capture", secrets: Secrets) -> Iterator[tuple[Resul
             # Calls that differed only in a secret must not come back as duplicates.
             keys = variants.setdefault(digest(f"{result.tool}\0{shown.arguments[row]}"), {})
             variant = keys.setdefault(result.key, len(keys))
-            result.arguments = shown.arguments[row].replace("[REDACTED]", f"[REDACTED {variant + 1}]", bool(variant))
+            result.arguments = shown.arguments[row].replace(MARKER, f"[REDACTED {variant + 1}]", bool(variant))
         output = result.value()
         if isinstance(output, str | bytes):
             if shown.outputs[row] != result.text:

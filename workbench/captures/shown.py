@@ -36,7 +36,7 @@ class Shown:
         self.items, self.secrets, self.leaks = capture.items, secrets, capture.leaks(secrets)
         self.turn_sizes = np.fromiter(map(len, capture.turns), int, len(capture.turns))
         self.turn_starts = self.turn_sizes.cumsum() - self.turn_sizes
-        arguments = [text if text.isascii() else encodable(text) for text in map(arguments_text, self.items)]
+        arguments = [encodable(arguments_text(result)) for result in self.items]
         suspect = flagged(arguments, secrets)
         in_arguments = {row: found for row in suspect if (found := raw_secrets(arguments[row], secrets))}
         by_row, outputs, unscanned = dict(in_arguments), [result.text for result in self.items], []
@@ -80,7 +80,7 @@ class Shown:
 
     def mask(self, texts: Iterable[str], turns: Sequence[int] = ()) -> list[str]:
         """Any texts, masked. Give the turn that each was made from, so that pieces of its secrets go too."""
-        safe = [text if text.isascii() else encodable(text) for text in texts]
+        safe = list(map(encodable, texts))
         known = {index: self.known[turn] for index, turn in enumerate(turns) if turn in self.known}
         return self._mask(safe, flagged(safe, self.secrets), self._with_recurring(safe, known))
 

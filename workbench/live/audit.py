@@ -11,7 +11,7 @@ from workbench.live import logs, runs
 from workbench.live.policy import Ruling
 from workbench.rules.diagnose import shown_hash
 from workbench.rules.reasons import FINALISED
-from workbench.rules.redaction import Secrets, mask
+from workbench.rules.redaction import mask
 from workbench.rules.result import Result
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def write(
     gate: "Gate", ctx: runs.Context, conversation: Hashable, turn: Sequence[Result], ruling: Ruling, shadow: bool
 ) -> None:
     result, finalised, trace = turn[ruling.position], ruling.outcome in FINALISED, get_current_trace()
-    secrets = Secrets.union([gate.secrets])
+    secrets = gate.secrets.changed(allow=None)
     row = {
         "timestamp": logs.iso(time.time()),
         "trace_id": trace.trace_id if trace and trace.trace_id != "no-op" else None,

@@ -13,12 +13,12 @@ from workbench.errors import RuleError
 from workbench.live import audit, runs
 from workbench.live.attach import attach, is_guarded
 from workbench.live.calls import Call
-from workbench.live.decision import Decision
+from workbench.live.decision import Decision, reject
 from workbench.live.memory import Memory, Recall
 from workbench.live.policy import Rule, Ruling, decide
 from workbench.live.source import source
 from workbench.rules.diagnose import Leaks
-from workbench.rules.reasons import CHECKS, CRASHED, FINALISED, SENSITIVE
+from workbench.rules.reasons import CHECKS, CRASHED, FINALISED, PASSED, SENSITIVE
 from workbench.rules.redaction import Secrets
 from workbench.rules.result import Result
 from workbench.rules.schema import check_type, declared
@@ -87,7 +87,7 @@ class Gate:
 
     def __call__(self, ctx: runs.Context, results: list[FunctionToolResult]) -> Decision:
         if not results:
-            return Decision(False, None, "passed")
+            return reject(PASSED)
         agent = getattr(results[0].run_item, "agent", None)
         ruling = self.judge(ctx, agent, [runs.note(ctx, agent, r, is_guarded(r.tool, self)) for r in results])
         return Decision(ruling.outcome in FINALISED, ruling.final, ruling.reason)

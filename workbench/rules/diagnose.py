@@ -43,7 +43,7 @@ def examine(result: Result) -> None:
     if fault or result.prose:  # Text that parsed has been encoded already.
         if evidence.startswith("is nested too deeply"):
             return _refuse(result, OVERSIZE, f"is nested more than {MAX_DEPTH} levels deep")
-        if not text.isascii() and (safe := encodable(text)) != text:
+        if (safe := encodable(text)) != text:
             text, body = safe, encodable(body)
         if text == STOPPED_REPEAT:
             fault, evidence = DUPLICATE, "a gate stopped this repeat before it ran"
@@ -64,7 +64,7 @@ def _refuse(result: Result, shape: str, evidence: str) -> None:
 
 def call_key(result: Result) -> str:
     """What a call shares with its repeats, whatever the key order and spacing. Empty if the arguments are unknown."""
-    tool, arguments = result.qualified if result.namespace else result.tool, result.arguments
+    tool, arguments = result.qualified, result.arguments
     if arguments is None:
         return ""
     try:
@@ -130,7 +130,7 @@ def secrets_in(result: Result, secrets: Secrets) -> list[str]:
 
 def shown_hash(result: Result, secrets: Secrets, text: str | None = None) -> str:
     """The hash by which logs and errors name a result, or a `text` made from it: that of what a table would show."""
-    secrets = Secrets.union([secrets])
+    secrets = secrets.changed(allow=None)
     known = raw_secrets(arguments_text(result), secrets)
     return digest(mask(result.text if text is None else text, secrets, known))
 

@@ -78,4 +78,4 @@ def _marked(value: Any) -> Any:
 
 def encodable(text: str) -> str:
     """`text` with any lone surrogate written as an escape, since no file, table or hash can hold one."""
-    return text.encode(errors="backslashreplace").decode()
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

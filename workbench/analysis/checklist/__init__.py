@@ -19,7 +19,6 @@ from workbench.captures.load import load
 from workbench.live.decision import as_callback
 from workbench.live.gate import Gate
 from workbench.rules.reasons import CRASHED, PYTHON_REPR, SCHEMA_MISMATCH
-from workbench.rules.redaction import Secrets
 from workbench.rules.result import Result
 from workbench.rules.schema import declared
 
@@ -50,7 +49,7 @@ def check(
     groups = drawn(capture, draw)
     if len(capture.whole) > _SCANNED:
         capture = Capture(dataclasses.replace(r, output=r.value(), packed=False) for group in groups for r in group)
-    shown = capture.shown(Secrets.union([gate.secrets]))
+    shown = capture.shown(gate.secrets.changed(allow=None))
     with no_network() as attempts:
         bench = Bench(candidate, output_type, context, shown, made_up_secrets(draw), attempts)
         hosts = _accepted(bench, groups, known)

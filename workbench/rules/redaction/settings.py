@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 PERSONAL_KINDS = ("card", "email", "phone", "resident_id")
 
@@ -48,6 +49,9 @@ class Secrets:
             fields=[name for one in many for name in one.fields],
             personal=[kind for one in many for kind in one.personal],
         )
+
+    def changed(self, **changes: Any) -> "Secrets":
+        return Secrets(**vars(self) | {"allow": dict(self.allow)} | changes)
 
     def __repr__(self) -> str:
         arguments = {

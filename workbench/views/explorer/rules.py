@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from workbench import markup
 from workbench.analysis import export
-from workbench.analysis.replayed import Replayed, changed
+from workbench.analysis.replayed import Replayed
 from workbench.analysis.suggest import field_names, suggest
 from workbench.live.gate import Gate
 from workbench.rules.reasons import CHECKS
@@ -98,7 +98,7 @@ class Rules(widgets.VBox):  # type: ignore[misc]
         if option == "reject":
             self.change(on_secret="redact" if self.gate.on_secret == "reject" else "reject")
         else:
-            self.change(secrets=changed(self.gate.secrets, personal=not self.gate.secrets.personal))
+            self.change(secrets=self.gate.secrets.changed(personal=not self.gate.secrets.personal))
 
     def edited(self) -> None:
         if self.loading:
@@ -112,7 +112,7 @@ class Rules(widgets.VBox):  # type: ignore[misc]
             patterns, names = ([x for x in box.value.splitlines() if x.strip()] for box in (self.patterns, self.names))
             secrets, self.pattern_error.html = self.gate.secrets, ""
             try:
-                secrets = changed(secrets, patterns=patterns, fields=[name.strip() for name in names])
+                secrets = secrets.changed(patterns=patterns, fields=[name.strip() for name in names])
             except ValueError as error:
                 self.pattern_error.fail(f"{error} The last good patterns stay in use.")
             self.change(rules=rules, secrets=secrets)
