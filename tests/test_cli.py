@@ -105,3 +105,17 @@ def test_two_files_of_one_name_are_two_candidates_and_an_agent_brings_its_output
     main(["replay", "billing", "--json", "--candidate", "old/app.py:agent", "new/app.py:agent"])
     old, new = json.loads(capsys.readouterr().out)["summary"]
     assert (old["accepted"], new["accepted"], old["schema_mismatch"] > 0) == (10, 0, True)
+
+
+def test_a_candidate_and_its_context_come_from_one_run_of_their_file(capsys):
+    Path("shop.py").write_text(
+        "import workbench as wb\n"
+        "class User: pass\n"
+        "user = User()\n"
+        "def mine(ctx, results):\n"
+        "    return wb.reject('known' if isinstance(ctx.context, User) else 'stranger')\n"
+    )
+    assert main(["replay", "billing", "--candidate", "shop.py:mine", "--context", "shop.py:user"]) == 0
+    printed = capsys.readouterr().out
+    assert "known" in printed
+    assert "stranger" not in printed

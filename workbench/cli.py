@@ -74,7 +74,7 @@ def main(argv: list[str] | None = None) -> int:
         return 130
 
 
-def _import(spec: str | None) -> Any:
+def _import(spec: str | None, loaded: dict[Path, SimpleNamespace]) -> Any:
     if spec in (None, "stop_on_first_tool", "run_llm_again"):
         return spec
     where, _, name = str(spec).rpartition(":")
@@ -84,8 +84,9 @@ def _import(spec: str | None) -> Any:
     sys.path.insert(0, str(path.parent if path else Path.cwd()))
     try:
         # A file is run by its path, since two versions of a callback often have the same file name.
-        module = SimpleNamespace(**runpy.run_path(str(path), run_name=path.stem)) if path else import_module(where)
-        return attrgetter(name)(module)
+        if path and path not in loaded:
+            loaded[path] = SimpleNamespace(**runpy.run_path(str(path), run_name=path.stem))
+        return attrgetter(name)(loaded[path] if path else import_module(where))
     except Exception as error:
         from workbench.rules.redaction import mask
 
@@ -97,17 +98,18 @@ def _setting(args: argparse.Namespace, specs: list[str]) -> tuple[dict[str, Any]
     from workbench.analysis.replayed import named
     from workbench.rules.schema import check_type
 
-    found = {spec: _import(spec) for spec in specs}
+    loaded: dict[Path, SimpleNamespace] = {}
+    found = {spec: _import(spec, loaded) for spec in specs}
     types = [agent.output_type for agent in found.values() if hasattr(agent, "tool_use_behavior")]
     if not args.output_type and any(kind != types[0] for kind in types):
         raise UsageError("The agents differ in output_type. Replay them one at a time, or give --output-type.")
-    output_type = _import(args.output_type) if args.output_type else next(iter(types), None)
+    output_type = _import(args.output_type, loaded) if args.output_type else next(iter(types), None)
     try:
         check_type(output_type)
         candidates = named({spec: getattr(value, "tool_use_behavior", value) for spec, value in found.items()})
     except TypeError as error:
         raise UsageError(error) from None
-    return candidates, {"output_type": output_type, "context": _import(args.context)}
+    return candidates, {"output_type": output_type, "context": _import(args.context, loaded)}
 
 
 def _source(name: str) -> str | Path:
