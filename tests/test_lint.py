@@ -42,3 +42,8 @@ def test_the_stop_mode_is_held_to_what_the_user_expects():
     assert wb.lint(GATED, expect="gate").empty
     assert wb.lint(GATED, expect=wb.Gate(tools=["charge"])).empty
     assert list(wb.lint(AGENT, expect="stop_on_first_tool").problem) == ["unexpected_mode"]
+
+
+def test_a_route_keeps_the_case_of_its_agent():
+    table = wb.lint(GATED.clone(handoffs=[Agent("EU Support", handoffs=[AGENT])]))
+    assert "handoff from EU Support" in table.detail[0]

@@ -81,7 +81,7 @@ def _problems(agent: Agent[Any], route: str, first: Agent[Any]) -> Problems:
     if route and agent.name == first.name and isinstance(_behavior(first), Gate) and behavior is not _behavior(first):
         yield (
             "gate_not_attached",
-            f"{route.capitalize()} leads back to the agent without its gate. Point it at the copy.",
+            f"Reached by {route}, it is without its gate. Point that at the copy.",
         )
     elif route and mode != "run_llm_again":
         yield (
