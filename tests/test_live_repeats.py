@@ -97,6 +97,29 @@ def test_tools_of_one_name_in_two_namespaces_are_two_tools(tmp_path, once):
     assert [outcome for outcome, _ in stops] == ["passed", "accepted", "accepted"]
 
 
+@pytest.mark.parametrize("stored", ["items", "state", "chained"])
+def test_the_sdks_own_records_keep_two_namespaces_apart(tmp_path, stored):
+    desk = Desk(tmp_path)
+    tools = [t for n in ("billing", "ship") for t in tool_namespace(name=n, description=n, tools=desk.plain.tools[:1])]
+    model = saying(*([charge(name, namespace=name)] for name in ["ship", "billing"]))
+    result = asyncio.run(finish(desk.plain.clone(tools=tools, model=model)))
+    items = result.to_input_list()
+    source = {
+        "items": items,
+        "state": result.to_state().to_json(),
+        "chained": [{"messages": items[:2]}, {"messages": items[2:4]}, {"messages": items[4:]}],
+    }[stored]
+    assert list(wb.load(source).results.diagnosis) == ["ok", "ok"]
+    stops = decided(source, StopAtTools(stop_at_tool_names=["billing.charge"]))
+    assert [outcome for outcome, _ in stops] == ["passed", "accepted"]
+
+
+def test_a_saved_namespace_is_masked_like_any_other_name(tmp_path):
+    call = {"type": "function_call", "call_id": "1", "name": "t", "arguments": "{}", "namespace": f"token={token()}"}
+    capture = wb.load([call, {"type": "function_call_output", "call_id": "1", "output": "{}"}])
+    assert '"token=[REDACTED]"' in capture.save(tmp_path / "saved.jsonl").read_text()
+
+
 def test_a_conversation_that_is_no_id_is_refused_before_any_tool_runs(tmp_path):
     desk = Desk(tmp_path, conversation=lambda ctx: ctx.context)
     with pytest.raises(TypeError, match="Return an id"):

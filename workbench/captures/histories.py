@@ -84,7 +84,7 @@ class Histories:
         for at, (result, _) in enumerate(steps) if self._waiting else ():
             if result.tool == UNKNOWN_TOOL and (found := self._waiting.pop(_call_key(result, scope), None)):
                 (call, turn), thread = found
-                result.tool, result.arguments = call.tool, call.arguments
+                result.tool, result.namespace, result.arguments = call.tool, call.namespace, call.arguments
                 steps[at] = result, turn
         return steps, thread
 

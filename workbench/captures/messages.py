@@ -161,7 +161,9 @@ def _read_part(part: dict[str, Any], transcript: Transcript, response: object) -
 
 def _read_call(call: dict[str, Any], transcript: Transcript, response: object) -> None:
     body = mapping(call.get("function")) or call
-    transcript.call(text(first(call, _IDS)), text(first(body, _NAMES)), first(body, _ARGUMENTS), response)
+    result = transcript.call(text(first(call, _IDS)), text(first(body, _NAMES)), first(body, _ARGUMENTS), response)
+    if "namespace" in call:
+        result.set_namespace(text(call["namespace"]))
 
 
 def _read_output(part: dict[str, Any], transcript: Transcript, default: Any = ABSENT, failed: bool = False) -> None:

@@ -18,7 +18,7 @@ from workbench.rules.result import Result
 if TYPE_CHECKING:
     from workbench.captures.capture import Capture
 
-_NAMES = ["conversation", "run", "call_id", "agent", "tool", "label"]
+_NAMES = ["conversation", "run", "call_id", "agent", "tool", "namespace", "label"]
 
 
 def save(capture: "Capture", path: Path, masked: bool, secrets: Secrets) -> Path:
@@ -33,7 +33,7 @@ def save(capture: "Capture", path: Path, masked: bool, secrets: Secrets) -> Path
 def masked_results(capture: "Capture", secrets: Secrets) -> Iterator[tuple[Result, Any]]:
     """Each result with its output, as their tables show them but in their own types."""
     shown = capture.shown(secrets)
-    names = shown.results[_NAMES]
+    names = shown.results.assign(namespace=shown.names([result.namespace for result in capture.items]))[_NAMES]
     variants: dict[str, dict[str, int]] = {}
     for row, (original, values) in enumerate(zip(capture.items, names.itertuples(index=False), strict=True)):
         given = {name: value for name, value in zip(_NAMES, values, strict=True) if getattr(original, name) is not None}

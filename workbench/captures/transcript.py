@@ -54,7 +54,7 @@ class Transcript:
         self._request = hash(request)
         self.opening = self.opening or self._request
 
-    def call(self, call_id: str | None, tool: str | None, arguments: Any, response: object = None) -> None:
+    def call(self, call_id: str | None, tool: str | None, arguments: Any, response: object = None) -> Result:
         """A tool call. A turn is a series of calls and then their outputs, or the calls of one `response`."""
         turn = self._turn
         if turn.run != self.run or response != turn.response or (self._answered and response is None):
@@ -67,6 +67,7 @@ class Transcript:
         result.line = self.line
         self.steps.append(step := (result, turn))
         self._open.setdefault(call_id, []).append(step)
+        return result
 
     def answer(
         self, call_id: str | None, tool: str | None, output: Any, *, error: bool = False, handoff: bool = False

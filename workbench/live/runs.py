@@ -59,7 +59,7 @@ class Run:
     def add(self, agent: str, tool: str, call_id: str, arguments: str | None, namespace: str | None) -> Call:
         self.turn = max(self.turn, 0)
         result = Result(tool, None, arguments, run=self.id, turn=self.turn, call_id=call_id, agent=agent)
-        result.namespace = None if namespace == tool else namespace
+        result.set_namespace(namespace)
         self.calls[call_id] = Call(result)
         return self.calls[call_id]
 

@@ -71,6 +71,10 @@ class Result:
         except (TypeError, copy.Error):  # It holds a lock, a socket or the like.
             return self.output
 
+    def set_namespace(self, namespace: str | None) -> None:
+        """A deferred tool that is in no namespace is called with its own name as one."""
+        self.namespace = None if namespace == self.tool else namespace
+
     @property
     def qualified(self) -> str:
         return f"{self.namespace}.{self.tool}" if self.namespace else self.tool
