@@ -14,6 +14,8 @@ from workbench.rules.repeats import Repeats
 from workbench.rules.reprs import looks_like_repr, rebuild
 from workbench.rules.result import Packed, Result, Turn
 
+_UNLESS_REFUSED = suppress(ValueError)
+
 TurnKey = tuple[str, str | None, int | str | None]
 """A conversation, a run and a turn, as the recording names them."""
 
@@ -37,13 +39,12 @@ class Contents:
         turns: defaultdict[TurnKey | int, list[tuple[Record, Diagnosis]]] = defaultdict(list)
         for event in events:
             if isinstance(event, Record):
-                record = _rebuilt(event)
-                diagnosis = diagnose(record)
+                record, diagnosis = _diagnosed(event)
                 if diagnosis.shape == OVERSIZE:
                     cause = f"The result {diagnosis.evidence}, which is past the limit: shorten it or leave it out."
                     self.problems.append(Problem(record.source, record.line, cause))
                 else:
-                    turns[len(turns) if record.turn is None else turn_key(record)].append((_packed(record), diagnosis))
+                    turns[len(turns) if record.turn is None else turn_key(record)].append((record, diagnosis))
             elif isinstance(event, ModelCall):
                 self.model_calls.append(event)
             elif isinstance(event, Moment):
@@ -52,7 +53,8 @@ class Contents:
                 self.problems.append(event)
         repeats = Repeats()
         for turn_id, members in enumerate(turns.values()):
-            members.sort(key=lambda member: member[0].position)
+            if len(members) > 1:
+                members.sort(key=lambda member: member[0].position)
             for record, diagnosis in members:
                 result = Result(record, diagnosis, len(self.results))
                 first = None if diagnosis.fault else repeats.earlier(record.conversation, result)
@@ -61,20 +63,18 @@ class Contents:
             self.turns.append(self.results[-len(members) :])
 
 
-def _rebuilt(record: Record) -> Record:
-    """The record with the object itself, if its output is a stored repr."""
+def _diagnosed(record: Record) -> tuple[Record, Diagnosis]:
+    """The record as it is kept, with the object in place of a stored repr and with plain data packed."""
     text = record.output
-    if record.exact or type(text) is not str or len(text) > MAX_SIZE:
-        return record
-    if text.startswith(('{"', '["')) or not looks_like_repr(text) or is_json(text):
-        return record
-    with suppress(ValueError):
-        return record._replace(output=rebuild(text), rebuilt=True)
-    return record
-
-
-def _packed(record: Record) -> Record:
+    if type(text) is str and not record.exact and len(text) <= MAX_SIZE and _may_be_repr(text):
+        with _UNLESS_REFUSED:
+            record = record._replace(output=rebuild(text), rebuilt=True, printed=text)
+    diagnosis = diagnose(record)
     if type(record.output) in (dict, list):
-        with suppress(ValueError):  # It holds something other than plain data.
-            return Record(record.tool, Packed(marshal.dumps(record.output)), *record[2:])
-    return record
+        with _UNLESS_REFUSED:  # It may hold something other than plain data.
+            record = Record._make((record.tool, Packed(marshal.dumps(record.output)), *record[2:]))
+    return record, diagnosis
+
+
+def _may_be_repr(text: str) -> bool:
+    return text.startswith("{'") or (not text.startswith(('{"', '["')) and looks_like_repr(text) and not is_json(text))

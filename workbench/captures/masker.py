@@ -10,6 +10,8 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from workbench.rules.jsontext import encodable
 from workbench.rules.redaction import WITHHELD, Redaction, Secrets, mask_known, redact_all
 
+_TEXT = pd.api.types.pandas_dtype("string[pyarrow_numpy]" if pd.__version__ < "3" else "str")
+
 Known = Mapping[int, set[str]]
 """By a text's index, raw secrets of which no piece may be left in it."""
 
@@ -67,7 +69,7 @@ def columns_of(rows: Sequence[tuple[Any, ...]], names: Sequence[str]) -> dict[st
 
 def strings(values: Any) -> "pd.Series[Any]":
     """A column of short texts, in the type that pandas 3 gives them by default."""
-    return pd.Series(values, dtype="string[pyarrow_numpy]" if pd.__version__ < "3" else "str")
+    return pd.Series(values, dtype=_TEXT, copy=False)
 
 
 def objects(values: Any) -> "pd.Series[Any]":

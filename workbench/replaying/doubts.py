@@ -17,7 +17,7 @@ from workbench.rules.result import Turn
 
 # A second pass covers the first turns and the first final outputs, since those are what a callback remembers.
 _TURNS = 50
-_FINALS = 20
+_FINALS = 5
 
 
 def is_steady(job: Job, assessments: Sequence[Assessment]) -> bool:

@@ -74,7 +74,7 @@ class Stage:
         tool, template = self._template(record.agent, record.tool, record.namespace, result.diagnosis.shape == "mcp")
         raw: Any
         if type(output) is str or (type(output) is dict and "type" not in output):
-            raw = {"call_id": result.name, "output": str(output), "type": "function_call_output"}
+            raw = {"call_id": result.name, "output": record.printed or str(output), "type": "function_call_output"}
         else:  # It may be one of the SDK's structured outputs.
             call = ResponseFunctionToolCall(arguments="", call_id=result.name, name=record.tool, type="function_call")
             raw = ItemHelpers.tool_call_output_item(call, output)

@@ -73,7 +73,7 @@ def _roles(key: str) -> list[str]:
 def _is(kind: str, value: Any) -> bool:
     if kind in _SHAPES:
         return bool(_SHAPES[kind](value))
-    return isinstance(value, str | int) and bool(_VALUES[kind].fullmatch(str(value).strip()[:300]))
+    return isinstance(value, (str, int)) and _VALUES[kind].fullmatch(str(value).strip()[:300]) is not None
 
 
 def _shows(envelope: dict[str, Any], sign: str) -> bool:

@@ -47,6 +47,8 @@ class Record(NamedTuple):
     """The tool never ran: a person or a guardrail refused the call, or the SDK refused its arguments."""
     raised: Sequence[str] = ()
     """The full names of the class of the exception that the tool raised, and of its bases."""
+    printed: str | None = None
+    """The stored repr that `output` was rebuilt from."""
 
     @property
     def own_name(self) -> str:

@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections import OrderedDict
-from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import PurePosixPath, PureWindowsPath
@@ -80,10 +79,10 @@ def looks_like_repr(text: str) -> bool:
 def rebuild(text: str) -> Any:
     """The object that Python would print as `text`. Raises ValueError for any other text, a cut-off repr included."""
     _require(looks_like_repr(text))
-    if text[0] in "{[":
-        _require(text[-1] in "}]")
-        with suppress(ValueError):
-            return _plain(text)
+    try:
+        return _plain(text)
+    except ValueError:
+        _require(text[0] not in "{[" or text[-1] in "}]")
     try:
         return _Parser(text).document()
     except (TypeError, ArithmeticError, LookupError, OSError, RecursionError, SyntaxError):
@@ -100,16 +99,16 @@ def _plain(text: str) -> Any:
 
     The translation may be rough, since what it gives must print as the text again.
     """
-    if '"' in text:
-        parts = _STRING.split(text)
-        parts[1::2] = [part[1:-1].replace('"', '\\"').replace("\\'", "'") for part in parts[1::2]]
-    else:
-        parts = text.split("'")
-    outside = "\0".join(parts[::2]).replace("True", "true").replace("False", "false").replace("None", "null")
-    parts[::2] = outside.split("\0")
-    value = jiter.from_json('"'.join(parts).replace("\\x", "\\u00").encode())
+    rough = _STRING.sub(_double_quoted, text) if '"' in text else text.replace("'", '"')
+    rough = rough.replace('": True', '": true').replace('": False', '": false').replace('": None', '": null')
+    value = jiter.from_json(rough.replace("\\x", "\\u00").encode())
     _require(repr(value) == text)
     return value
+
+
+def _double_quoted(string: re.Match[str]) -> str:
+    inside = string[0][1:-1].replace('"', '\\"').replace("\\'", "'")
+    return f'"{inside}"'
 
 
 class _Parser:
