@@ -4,6 +4,7 @@ import marshal
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from workbench.captures.problem import Problem
 from workbench.collector import seldom_collecting
@@ -36,7 +37,9 @@ class Contents:
         self.turns: list[Turn] = []
         self.turn_ids: list[int] = []
         """For each result, the place of its turn in `turns`."""
-        turns: defaultdict[TurnKey | int, list[tuple[Record, Diagnosis]]] = defaultdict(list)
+        self.run_ids: list[int] = []
+        """For each turn, the number of its run."""
+        turns: defaultdict[Any, list[tuple[Record, Diagnosis]]] = defaultdict(list)
         for event in events:
             if isinstance(event, Record):
                 record, diagnosis = _diagnosed(event)
@@ -51,7 +54,7 @@ class Contents:
                 self.moments[event[:3]] = event
             else:
                 self.problems.append(event)
-        repeats = Repeats()
+        repeats, runs = Repeats(), dict[Any, int]()
         for turn_id, members in enumerate(turns.values()):
             if len(members) > 1:
                 members.sort(key=lambda member: member[0].position)
@@ -61,6 +64,13 @@ class Contents:
                 self.results.append(result if first is None else result._replace(repeats=self.results[first]))
                 self.turn_ids.append(turn_id)
             self.turns.append(self.results[-len(members) :])
+            run = turn_id if record.run is None else (record.conversation, record.run)
+            self.run_ids.append(runs.setdefault(run, len(runs)))
+        named = {key: turn_id for turn_id, key in enumerate(turns)} if self.model_calls else {}
+        self.followed = [named.get(call[:3], -1) for call in self.model_calls]
+        """For each model call, the turn whose results it was the first to see, or -1."""
+        self.calling_runs = [runs.get(call[:2], -1) for call in self.model_calls]
+        """For each model call, its run, or -1 if that has no results."""
 
 
 def _diagnosed(record: Record) -> tuple[Record, Diagnosis]:

@@ -1,22 +1,21 @@
 """A capture as it may be shown. Every piece of captured text reaches a table through here."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from workbench.captures.contents import Contents, turn_key
-from workbench.captures.masker import Masker, columns_of, objects, strings
+from workbench.captures.contents import Contents
+from workbench.captures.masker import Masker, column_of, objects, texts
 from workbench.captures.problem import Problem
 from workbench.mathjax import leave_frames_alone
 from workbench.rules.diagnosis import arguments_text, digest
 from workbench.rules.jsontext import parse
 from workbench.rules.leaks import find_leaks, leak_of, secrets_of
 from workbench.rules.reasons import OK, Objection, gravest
-from workbench.rules.record import ModelCall, Record
 from workbench.rules.redaction import Secrets, redact_all
 from workbench.rules.result import Result, Turn
 
@@ -40,10 +39,10 @@ class Masked:
             self.known.setdefault(number, set()).update(found)
         self.masker = Masker(secrets, set(chain.from_iterable(self.known.values())))
         self.arguments = self.masker.finish(arguments, scanned, self.known)
-        texts = [result.diagnosis.text for result in contents.results]
-        self.outputs = self.masker.finish(texts, self.leaks, in_arguments)
-        changed = [number for number, text in enumerate(texts) if self.outputs[number] is not text]
-        for index, echoed in self.masker.recurring([texts[number] for number in changed]).items():
+        outputs = [result.diagnosis.text for result in contents.results]
+        self.outputs = self.masker.finish(outputs, self.leaks, in_arguments)
+        changed = [number for number, text in enumerate(outputs) if self.outputs[number] is not text]
+        for index, echoed in self.masker.recurring([outputs[number] for number in changed]).items():
             self.known.setdefault(changed[index], set()).update(echoed)
 
     def known_in(self, turn: Turn) -> set[str]:
@@ -61,33 +60,31 @@ class Masked:
     @cached_property
     def table(self) -> pd.DataFrame:
         results, names = self.contents.results, self.masker.names
-        given = columns_of([result.record for result in results], Record._fields)
-        numbers = strings(np.arange(len(results)).astype(str))
-        conversations, runs = names(given["conversation"]), names(given["run"]).fillna("run#" + numbers)
-        run_ids = runs.groupby([conversations, runs], sort=False).ngroup()
-        turn_ids = pd.Series(self.contents.turn_ids, dtype=int)
+        given = partial(column_of, [result.record for result in results])
+        turn_ids = np.array(self.contents.turn_ids, int)
+        run_ids = np.array(self.contents.run_ids, int)[turn_ids]
         # A turn that the recording does not name gets its place in the run.
-        places = (turn_ids.groupby(run_ids).rank("dense").astype(int) - 1).tolist()
-        turns = [place if turn is None else turn for turn, place in zip(given["turn"], places, strict=True)]
-        objections = [self._objection(result) for result in results]
+        places = pd.Series(turn_ids).groupby(run_ids).rank("dense").tolist()
+        turns = [int(place) - 1 if turn is None else turn for turn, place in zip(given("turn"), places, strict=True)]
+        objections = list(map(self._objection, results))
         columns = {
-            "conversation": conversations,
-            "run": runs,
-            "turn": turns if set(map(type, turns)) <= {int} else names(list(map(str, turns))),
-            "call_id": names(given["call_id"]).fillna("call_" + numbers),
-            "agent": names(given["agent"]),
-            "tool": names(given["tool"]),
-            "arguments": objects(self.arguments).where(objects(given["arguments"]).notna(), None),
+            "conversation": names(given("conversation")),
+            "run": names(given("run"), missing="run#"),
+            "turn": np.array(turns) if set(map(type, turns)) <= {int} else names(list(map(str, turns))),
+            "call_id": names(given("call_id"), missing="call_"),
+            "agent": names(given("agent")),
+            "tool": names(given("tool")),
+            "arguments": objects([text or None for text in self.arguments]),
             "output": objects(self.outputs),
-            "timestamp": _times(given["timestamp"]),
-            "label": names(given["label"]),
-            "shape": strings([result.diagnosis.shape for result in results]),
-            "diagnosis": strings([objection.reason for objection in objections]),
-            "evidence": names([objection.evidence for objection in objections]),
-            "rebuilt": np.array(given["rebuilt"], bool),
-            "source": names(given["source"]),
-            "line": pd.array(np.array(given["line"], float), "Int64"),
-            "result_hash": strings(list(map(digest, self.outputs))),
+            "timestamp": _times(given("timestamp")),
+            "label": names(given("label")),
+            "shape": texts([result.diagnosis.shape for result in results]),
+            "diagnosis": texts(column_of(objections, "reason")),
+            "evidence": names(column_of(objections, "evidence")),
+            "rebuilt": np.array(given("rebuilt"), bool),
+            "source": names(given("source")),
+            "line": pd.array(np.array(given("line"), float), "Int64"),
+            "result_hash": texts(list(map(digest, self.outputs))),
             "turn_id": turn_ids,
             "run_id": run_ids,
         }
@@ -101,26 +98,18 @@ class Masked:
     @cached_property
     def model_calls(self) -> pd.DataFrame:
         """One row per model call, with the id of the turn that it followed and of its run. Either may be -1."""
-        calls, results = self.contents.model_calls, self.contents.results
-        given, turn_ids, run_ids = columns_of(calls, ModelCall._fields), {}, {}
-        places = zip(results, self.table.turn_id, self.table.run_id, strict=True)
-        for result, turn_id, run_id in places if calls else ():
-            key = turn_key(result.record)
-            if result.record.turn is not None:
-                turn_ids[key] = turn_id
-            if result.record.run is not None:
-                run_ids[key[:2]] = run_id
-        followed = [turn_ids.get(call[:3], -1) for call in calls]
-        replies = [call.reply if call.reply and call[:3] in turn_ids else "" for call in calls]
-        known = {at: self.known_in(self.contents.turns[followed[at]]) for at, reply in enumerate(replies) if reply}
+        contents = self.contents
+        given = partial(column_of, contents.model_calls)
+        replies = [(turn >= 0 and reply) or "" for turn, reply in zip(contents.followed, given("reply"), strict=True)]
+        known = {at: self.known_in(contents.turns[contents.followed[at]]) for at, reply in enumerate(replies) if reply}
         columns = {
-            "turn_id": np.array(followed, int),
-            "run_id": np.array([run_ids.get(call[:2], -1) for call in calls], int),
-            "last": np.array(given["last"], bool),
+            "turn_id": np.array(contents.followed, int),
+            "run_id": np.array(contents.calling_runs, int),
+            "last": np.array(given("last"), bool),
             "reply": objects([reply or None for reply in self.masker.mask(replies, known)]),
-            "tokens": np.array(given["tokens"], float),
-            "seconds": np.array(given["seconds"], float),
-            "estimated": np.array(given["estimated"], bool),
+            "tokens": np.array(given("tokens"), float),
+            "seconds": np.array(given("seconds"), float),
+            "estimated": np.array(given("estimated"), bool),
         }
         return pd.DataFrame(columns)
 
@@ -133,7 +122,9 @@ def parsed_or_text(text: str) -> Any:
 
 
 def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
-    return pd.DataFrame(problems, columns=list(Problem._fields)).astype({"line": "Int64"})
+    given = partial(column_of, problems)
+    columns = {"source": texts(given("source")), "line": pd.array(given("line"), "Int64")}
+    return pd.DataFrame(columns | {"problem": texts(given("problem"))})
 
 
 def _times(seconds: Sequence[float | None]) -> pd.DatetimeIndex:

@@ -1,11 +1,14 @@
 """Mask texts by the rules, and by the secrets that were found elsewhere in their capture."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
+import pyarrow
 from ahocorasick_rs import AhoCorasick, Implementation
+from pandas.api.extensions import ExtensionArray
 
 from workbench.rules.jsontext import encodable
 from workbench.rules.redaction import WITHHELD, Redaction, Secrets, mask_known, redact_all
@@ -26,21 +29,21 @@ class Masker:
         implementation = Implementation.DFA if sum(map(len, sought)) < 50_000 else None
         self._finder = AhoCorasick(sought, store_patterns=True, implementation=implementation) if sought else None
 
-    def recurring(self, texts: Sequence[str]) -> dict[int, set[str]]:
+    def recurring(self, raw: Sequence[str]) -> dict[int, set[str]]:
         """By index, the capture's secrets that stand in each text."""
         if self._finder is None:
             return {}
-        matches = (self._finder.find_matches_as_strings(text, overlapping=True) for text in texts)
+        matches = (self._finder.find_matches_as_strings(text, overlapping=True) for text in raw)
         return {index: set(found) for index, found in enumerate(matches) if found}
 
-    def mask(self, texts: Iterable[str], known: Known | None = None) -> list[str]:
+    def mask(self, raw: Iterable[str], known: Known | None = None) -> list[str]:
         """Any texts, as they may be shown."""
-        texts = list(map(encodable, texts))
-        return self.finish(texts, redact_all(texts, self.secrets), known or {})
+        raw = list(map(encodable, raw))
+        return self.finish(raw, redact_all(raw, self.secrets), known or {})
 
-    def finish(self, texts: Sequence[str], scanned: Mapping[int, Redaction[str] | None], known: Known) -> list[str]:
+    def finish(self, raw: Sequence[str], scanned: Mapping[int, Redaction[str] | None], known: Known) -> list[str]:
         """As `mask`, for texts that have been `scanned` already."""
-        masked = list(texts)
+        masked = list(raw)
         for index, redaction in scanned.items():
             masked[index] = redaction.value if redaction else WITHHELD
         recurring = self.recurring(masked)
@@ -48,27 +51,35 @@ class Masker:
             masked[index] = mask_known(masked[index], {*known.get(index, ()), *recurring.get(index, ())})
         return masked
 
-    def names(self, values: Sequence[str | None]) -> "pd.Series[Any]":
-        """A column of short texts that mostly repeat. Two that differ only in a secret stay different."""
+    def names(self, values: Sequence[str | None], *, missing: str = "") -> ExtensionArray:
+        """A column of short texts that mostly repeat. Two that differ only in a secret stay different.
+
+        With `missing`, each None becomes that and its row.
+        """
         distinct = [value for value in dict.fromkeys(values) if value]
-        masked = self.mask(distinct)
-        if masked == distinct:
-            return strings(values)
-        taken: dict[str, int] = {}
+        taken: Counter[str] = Counter()
         swaps: dict[str | None, str] = {}
-        for value, safe in zip(distinct, masked, strict=True):
+        for value, safe in zip(distinct, self.mask(distinct), strict=True):
             if safe != value:
-                taken[safe] = taken.get(safe, 0) + 1
+                taken[safe] += 1
                 swaps[value] = safe if taken[safe] == 1 else f"{safe} ({taken[safe]})"
-        return strings([swaps.get(value, value) for value in values])
+        if swaps:
+            values = [swaps.get(value, value) for value in values]
+        if missing:
+            values = [f"{missing}{row}" if value is None else value for row, value in enumerate(values)]
+        return texts(values)
 
 
-def columns_of(rows: Sequence[tuple[Any, ...]], names: Sequence[str]) -> dict[str, list[Any]]:
-    return {name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}
+def column_of(rows: Iterable[Any], name: str) -> list[Any]:
+    return list(map(attrgetter(name), rows))
+
+
+def texts(values: Sequence[str | None]) -> ExtensionArray:
+    """Short texts, in the type that pandas 3 gives them by default. Arrow converts a list twice as fast."""
+    return pd.array(pyarrow.array(values, pyarrow.large_string()), _TEXT)
 
 
 def strings(values: Any) -> "pd.Series[Any]":
-    """A column of short texts, in the type that pandas 3 gives them by default."""
     return pd.Series(values, dtype=_TEXT, copy=False)
 
 

@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from agents import ToolsToFinalOutputResult
@@ -27,6 +28,9 @@ from workbench.rules.reasons import CRASHED, DUPLICATE, FINALISED, NETWORK, PASS
 from workbench.rules.result import Turn
 from workbench.rules.schema import declared
 
+# A second pass covers the first turns and the first final outputs, since those are what a callback remembers.
+_TURNS, _FINALS, _FURTHEST = 25, 5, 5000
+
 Asker = Callable[[Turn], Awaitable[Assessment]]
 
 
@@ -35,20 +39,32 @@ class Pass(NamedTuple):
     """One for each turn."""
     remembers: bool
     """The candidate wrote to its copy of its memory."""
+    steady: bool = True
+    """A second pass over the first turns answered alike."""
 
 
 def ask(job: Job) -> Pass:
     """One pass of a fresh copy of the candidate over the turns. Unless `job.network`, it can send nothing."""
     memory = Memory()
     attempts: list[list[str]] = []
-    with nullcontext() if job.network else no_network():
+    if job.network:  # A second pass could send something twice.
+        return Pass(finish(_each_turn(job, memory, attempts)), memory.changed())
+    with no_network():
         assessments = finish(_each_turn(job, memory, attempts))
+        steady = _is_steady(job, assessments)
     # Only now, since a thread that a turn has started may try to send long after it.
     for turn, calls in enumerate(attempts):
         if calls:
             evidence = f"it called {calls[0]}, which was stopped: pass network=True to allow that"
             assessments[turn] = Assessment(CRASHED, NETWORK, evidence=evidence)
-    return Pass(assessments, memory.changed())
+    return Pass(assessments, memory.changed(), steady)
+
+
+def _is_steady(job: Job, assessments: list[Assessment]) -> bool:
+    finals = (place for place, one in enumerate(assessments[:_FURTHEST], 1) if one.outcome in FINALISED)
+    count = max([_TURNS, *islice(finals, _FINALS)])
+    again = finish(_each_turn(replace(job, turns=job.turns[:count]), Memory(), []))
+    return all((a.outcome, a.final) == (b.outcome, b.final) for a, b in zip(again, assessments, strict=False))
 
 
 async def _each_turn(job: Job, memory: Memory, attempts: list[list[str]]) -> list[Assessment]:

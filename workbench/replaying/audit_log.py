@@ -75,5 +75,5 @@ def _decisions(rows: list[dict[str, Any]]) -> pd.DataFrame:
         timestamp=pd.to_datetime(table.timestamp, utc=True, format="ISO8601", errors="coerce"),
         inferred=False,
         final_output=None,
-        reached=reached(table.finalised.eq(True), [table.candidate, table.run]),
+        reached=reached(table.finalised.eq(True).to_numpy(), [table.candidate, table.run]),
     )

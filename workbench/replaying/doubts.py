@@ -1,33 +1,16 @@
 """Signs that a replay's numbers are not what would really happen."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
 
 from workbench.captures.contents import turn_key
 from workbench.captures.masked import Masked
 from workbench.live.behaviors import behavior_name
 from workbench.markup import counted
-from workbench.replaying.ask import ask
 from workbench.replaying.assess import Assessment
 from workbench.replaying.job import Job
 from workbench.rules.reasons import FINALISED
 from workbench.rules.result import Turn
-
-# A second pass covers the first turns and the first final outputs, since those are what a callback remembers.
-_TURNS = 50
-_FINALS = 5
-
-
-def is_steady(job: Job, assessments: Sequence[Assessment]) -> bool:
-    """Whether a second pass over the first turns answers alike. There is none if it could send something twice."""
-    if job.network:
-        return True
-    finals = (place for place, one in enumerate(assessments[: 100 * _TURNS], 1) if one.outcome in FINALISED)
-    count = max([_TURNS, *islice(finals, _FINALS)])
-    again = ask(dataclasses.replace(job, turns=job.turns[:count])).assessments
-    return all((a.outcome, a.final) == (b.outcome, b.final) for a, b in zip(again, assessments, strict=False))
 
 
 def doubts(job: Job, assessments: Sequence[Assessment], masked: Masked) -> Iterator[str]:

@@ -54,16 +54,21 @@ def _is_stray(turn: Turn, masked: Masked, scanned: set[str], recurring: set[str]
 
 def _shown(masked_final: str, assessment: Assessment, leaked: bool) -> str:
     """Where the candidate leaked, our own masking must not look like its work."""
-    left = {fate.left for fate in assessment.fates if fate.left}
-    if DISGUISED in left:
+    if _is_disguised(assessment):
         return DOTS
-    return masked_final.replace(MARKER, DOTS) if left or leaked else masked_final
+    if leaked or any(fate.left for fate in assessment.fates):
+        return masked_final.replace(MARKER, DOTS)
+    return masked_final
+
+
+def _is_disguised(assessment: Assessment) -> bool:
+    return any(fate.left == DISGUISED for fate in assessment.fates)
 
 
 def pieces(turn: Turn, assessment: Assessment, masked: Masked) -> list[Piece]:
     """A finalised result beside its final output, masked."""
     result = turn[assessment.position]
-    if any(fate.left == DISGUISED for fate in assessment.fates):
+    if _is_disguised(assessment):
         return [Piece("leaked", masked.outputs[result.number], DOTS)]
     text, body = result.diagnosis.text, result.diagnosis.body
     final = text if assessment.final is None else assessment.final

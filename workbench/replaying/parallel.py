@@ -27,11 +27,11 @@ def ask_in_parallel(job: Job, n_jobs: int) -> list[Assessment]:
     passes = joblib.Parallel(n_jobs, return_as="generator")(joblib.delayed(ask)(_part(job, share)) for share in shares)
     assessments, remembers = [NEUTRAL] * len(job.turns), False
     for share, done in zip(shares, progress(passes, f"Replaying {job.name}", "parts", len(shares)), strict=True):
-        remembers |= done.remembers
+        remembers |= (done.remembers and len(shares) > 1) or not done.steady
         for index, assessment in zip(share, done.assessments, strict=True):
             assessments[index] = assessment
-    if remembers and len(shares) > 1:
-        raise ValueError(f"{job.name!r} remembers from turn to turn, which workers cannot share. Use n_jobs=1.")
+    if remembers:
+        raise ValueError(f"{job.name!r} remembers, or depends on chance, so workers would differ. Use n_jobs=1.")
     return assessments
 
 

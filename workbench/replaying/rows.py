@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.captures.capture import Capture
-from workbench.captures.masker import columns_of, objects, strings
+from workbench.captures.masker import column_of, objects, texts
 from workbench.markup import clip, counted
 from workbench.replaying.assess import Assessment, Finding
 from workbench.replaying.finals import shown_finals
@@ -22,8 +25,6 @@ _STRAY = "the final output holds a secret from an argument, another result or th
 
 
 class Rows(NamedTuple):
-    """In these tables `decision` counts from this candidate's first."""
-
     decisions: pd.DataFrame
     findings: pd.DataFrame
     redactions: pd.DataFrame
@@ -39,51 +40,56 @@ class RowMaker:
         self.replies = np.full(len(self.turns), None, object)
         self.replies[calls.turn_id] = calls.reply
 
-    def rows(self, name: str, version: str | None, assessments: Sequence[Assessment]) -> Rows:
-        given = columns_of(assessments, Assessment._fields)
-        rows = self.starts + np.array(given["position"], int)
-        chosen = self.results.take(rows).reset_index(drop=True)
-        outcomes = strings(given["outcome"])
-        is_reached = reached(outcomes.isin([*FINALISED, CRASHED]), chosen.run_id)
+    def rows(self, name: str, version: str | None, assessments: Sequence[Assessment], first: int) -> Rows:
+        """`first` is the row at which this candidate's decisions begin among those of all."""
+        given = partial(column_of, assessments)
+        rows = self.starts + np.array(given("position"), int)
+        chosen = {column: self.results[column].array.take(rows) for column in [*_PLACE, "result_hash"]}
+        run_ids = self.results.run_id.to_numpy()[rows]
+        outcomes = texts(given("outcome"))
+        is_reached = reached(outcomes.isin([*FINALISED, CRASHED]), run_ids)
         finals, strays = shown_finals(self.turns, assessments, self.masked)
-        findings = given["findings"]
+        findings = given("findings")
         for turn in strays:
             if all(found.finding != SENSITIVE for found in findings[turn]):
                 findings[turn] += (Finding(assessments[turn].position, SENSITIVE, _STRAY),)
         for turn, missed in self._early_stops(is_reached).items():
             if finals[turn] is not None:
                 findings[turn] += (Finding(assessments[turn].position, EARLY_STOP, missed),)
-        hashes = chosen.result_hash.tolist()
-        for turn, (final, output) in enumerate(zip(finals, chosen.output.tolist(), strict=True)):
+        hashes = chosen["result_hash"].to_numpy().tolist()
+        for turn, (final, output) in enumerate(zip(finals, self.results.output.to_numpy()[rows], strict=True)):
             if final is not output:
                 hashes[turn] = None if final is None else digest(final)
         kinds = {found: ", ".join(dict.fromkeys(one.finding for one in found)) for found in set(findings)}
         reasons, evidence = self._explanations(assessments)
         columns = {
-            "candidate": strings([name] * len(rows)),
-            **chosen[_PLACE],
+            "candidate": texts([name] * len(rows)),
+            **{column: chosen[column] for column in _PLACE},
             "outcome": outcomes,
-            "reason": reasons,
-            "inferred": np.array(given["inferred"], bool),
+            "reason": self.masked.masker.names(reasons),
+            "inferred": np.array(given("inferred"), bool),
             "reached": is_reached,
             "final_output": objects(finals),
             "model_reply": objects(self.replies),
-            "evidence": evidence,
-            "findings": strings([kinds[found] for found in findings]),
-            "result_hash": chosen.result_hash,
-            "final_hash": strings(hashes),
-            "version": strings([version] * len(rows)),
-            "timestamp": chosen.timestamp,
+            "evidence": texts([clip(text, 300) for text in self.masked.masker.names(evidence).to_numpy()]),
+            "findings": texts([kinds[found] for found in findings]),
+            "result_hash": chosen["result_hash"],
+            "final_hash": texts(hashes),
+            "version": texts([version] * len(rows)),
+            "timestamp": self.results.timestamp.array.take(rows),
             "result": rows,
-            **chosen[["turn_id", "run_id"]],
+            "turn_id": np.arange(len(rows)),
+            "run_id": run_ids,
         }
         decisions = pd.DataFrame(columns, copy=False)
-        return Rows(decisions, self._findings(decisions, findings), self._redactions(decisions, given["fates"]))
+        decisions.index += first
+        redactions = self._table(decisions, given("fates"), "path", "kind", "before", "after", "removed", "fingerprint")
+        return Rows(decisions, self._table(decisions, findings, "finding", "evidence"), redactions)
 
-    def _explanations(self, assessments: Sequence[Assessment]) -> tuple["pd.Series[str]", "pd.Series[str]"]:
+    def _explanations(self, assessments: Sequence[Assessment]) -> tuple[list[str], list[str]]:
         """The reasons and the evidence. A callback's own words may quote pieces of a secret in its input."""
         masker = self.masked.masker
-        reasons, evidence = [one.reason for one in assessments], [one.evidence for one in assessments]
+        reasons, evidence = column_of(assessments, "reason"), column_of(assessments, "evidence")
         holders = np.isin(self.numbers, list(self.masked.known))
         turns = self.results.turn_id[holders].unique().tolist()
         known = {place: self.masked.known_in(self.turns[turn]) for place, turn in enumerate(turns)}
@@ -91,11 +97,11 @@ class RowMaker:
             reasons[turn] = reason
             if assessments[turn].outcome == CRASHED:  # An exception's message can quote pieces too small to know.
                 evidence[turn] = evidence[turn].partition(": ")[0]
-        return masker.names(reasons), strings([clip(text, 300) for text in masker.names(evidence).tolist()])
+        return reasons, evidence
 
-    def _early_stops(self, is_reached: "pd.Series[bool]") -> dict[int, str]:
+    def _early_stops(self, is_reached: NDArray[np.bool_]) -> dict[int, str]:
         """The evidence, by turn, for those that end their run before calls that the recording shows."""
-        reached_calls = is_reached.to_numpy()[self.results.turn_id]
+        reached_calls = is_reached[self.results.turn_id]
         if reached_calls.all():
             return {}
         last_turns, missed = {}, defaultdict(list)
@@ -111,39 +117,17 @@ class RowMaker:
             evidence[turn] = f"ends the run before {counted(len(tools), 'more call')}: {names}"
         return evidence
 
-    def _findings(self, decisions: pd.DataFrame, by_turn: list[Any]) -> pd.DataFrame:
-        findings = [finding for found in by_turn for finding in found]
-        return self._table(
-            decisions,
-            by_turn,
-            finding=strings([finding.finding for finding in findings]),
-            evidence=self.masked.masker.names([finding.evidence for finding in findings]),
-        )
-
-    def _redactions(self, decisions: pd.DataFrame, by_turn: list[Any]) -> pd.DataFrame:
-        fates = [fate for found in by_turn for fate in found]
-        return self._table(
-            decisions,
-            by_turn,
-            path=self.masked.masker.names([fate.change.path for fate in fates]),
-            kind=strings([fate.change.kind for fate in fates]),
-            before=strings([fate.change.before for fate in fates]),
-            after=strings([f"still there: {fate.left}" if fate.left else fate.change.after for fate in fates]),
-            removed=np.array([not fate.left for fate in fates], bool),
-            fingerprint=strings([fate.change.fingerprint for fate in fates]),
-        )
-
-    def _table(self, decisions: pd.DataFrame, by_turn: list[Any], **columns: Any) -> pd.DataFrame:
+    def _table(self, decisions: pd.DataFrame, by_turn: list[Any], *fields: str) -> pd.DataFrame:
         """A table with a row for each of the turns' findings or fates."""
-        turns = np.repeat(decisions.index.to_numpy(), list(map(len, by_turn)))
-        rows = self.starts[turns] + np.array([one.position for found in by_turn for one in found], int)
+        turns = np.repeat(range(len(by_turn)), list(map(len, by_turn))).astype(int)
+        given = partial(column_of, list(chain.from_iterable(by_turn)))
+        rows = self.starts[turns] + np.array(given("position"), int)
         columns = {
             "candidate": decisions.candidate.array.take(turns),
             "call_id": self.results.call_id.array.take(rows),
             "tool": self.results.tool.array.take(rows),
-            **columns,
-            "reached": decisions.reached.to_numpy()[turns],
-            "decision": turns,
-            "result": rows,
         }
+        for name in fields:
+            columns[name] = np.array(given(name), bool) if name == "removed" else self.masked.masker.names(given(name))
+        columns.update(reached=decisions.reached.to_numpy()[turns], decision=decisions.index[turns], result=rows)
         return pd.DataFrame(columns, copy=False)

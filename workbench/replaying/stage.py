@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from agents import (
@@ -44,7 +44,8 @@ class Stage:
         self._last_turns = {turn_key(turn[0].record)[:2]: turn for turn in job.turns if turn[0].record.run is not None}
         self._open_runs: dict[tuple[str, str | None], RunContextWrapper[Any]] = {}
         self._usage = vars(Usage())
-        self._template = cache(partial(_template, job))
+        agents = cache(lambda name: Agent[Any](name or "agent", output_type=job.role(name).output_type))
+        self._template = cache(lambda agent, *tool: _template(agents(agent), *tool))
 
     def context_of(self, turn: Turn) -> Any:
         """What the callback finds in `ctx.context`: the one that was given, or else the one that was recorded."""
@@ -85,12 +86,10 @@ class Stage:
         return FunctionToolResult(tool, output, item)
 
 
-def _template(
-    job: Job, agent: str | None, name: str, namespace: str | None, mcp: bool
-) -> tuple[FunctionTool, dict[str, Any]]:
+def _template(agent: Agent[Any], name: str, namespace: str | None, mcp: bool) -> tuple[FunctionTool, dict[str, Any]]:
     tool = FunctionTool(name, "", {"type": "object", "properties": {}}, _never_run, strict_json_schema=False)
     if namespace:
         [tool] = tool_namespace(name=namespace, description=namespace, tools=[tool])
-    owner = Agent[Any](name=agent or "agent", tools=[tool], output_type=job.role(agent).output_type)
+    agent.tools.append(tool)
     origin = ToolOrigin(ToolOriginType.MCP if mcp else ToolOriginType.FUNCTION)
-    return tool, vars(ToolCallOutputItem(owner, {}, None, tool_origin=origin))
+    return tool, vars(ToolCallOutputItem(agent, {}, None, tool_origin=origin))

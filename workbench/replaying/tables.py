@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.captures.masker import strings
 from workbench.rules.reasons import (
@@ -28,9 +29,9 @@ COURSES = (*OUTCOMES, NEVER_REACHED)
 """What may become of a turn."""
 
 
-def reached(ends: "pd.Series[bool]", runs: Any) -> "pd.Series[bool]":
+def reached(ends: NDArray[np.bool_], runs: Any) -> NDArray[np.bool_]:
     """Whether each turn comes no later than the first that `ends` its run."""
-    return ends.groupby(runs, dropna=False).cumsum() == ends
+    return np.asarray(pd.Series(ends).groupby(runs, dropna=False).cumsum().to_numpy() == ends)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

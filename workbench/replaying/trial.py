@@ -1,10 +1,8 @@
 """A capture, its candidates, and the tables of what each decided."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from agents import Agent
 
@@ -13,12 +11,12 @@ from workbench.captures.contents import turn_key
 from workbench.collector import seldom_collecting
 from workbench.gate.decide import call_of
 from workbench.gate.paths import Call
+from workbench.live.attach import reachable
 from workbench.live.gate import Gate
-from workbench.live.sdk import agents_behind
 from workbench.replaying.ask import ask
 from workbench.replaying.assess import Assessment, Assessor, without_guesses
 from workbench.replaying.candidates import RECORDED, named
-from workbench.replaying.doubts import doubts, is_steady
+from workbench.replaying.doubts import doubts
 from workbench.replaying.finals import pieces
 from workbench.replaying.job import Job, Role
 from workbench.replaying.recorded import gaps, what_happened
@@ -50,7 +48,7 @@ class Trial:
 
     @seldom_collecting()
     def __init__(self, capture: Capture, candidates: Any, options: Options, earlier: "Trial | None" = None) -> None:
-        """Candidates that an `earlier` trial of the same capture and options has run are not run again."""
+        """An `earlier` trial has the same capture, options and first names. What it has run is not run again."""
         check_type(options.output_type)
         self.capture, self.candidates, self.options = capture, named(candidates), options
         # What any one gate calls a secret is masked, and counts as a finding, for all candidates.
@@ -86,12 +84,9 @@ class Trial:
         if not isinstance(candidate, Agent):
             return {None: (candidate, self.options.output_type)}
         found: dict[str | None, tuple[Any, Any]] = {}
-        agents = [candidate]
-        for agent in agents:
-            if agent.name not in found:
-                found[agent.name] = agent.tool_use_behavior, agent.output_type or self.options.output_type
-                agents += [other for way in [*agent.handoffs, *agent.tools] for other in agents_behind(way)]
-        return {None: found[candidate.name], **found}
+        for agent, _ in reachable(candidate):
+            found.setdefault(agent.name, (agent.tool_use_behavior, agent.output_type or self.options.output_type))
+        return found | {None: found[candidate.name]}
 
     def _role(self, behavior: Any, output_type: Any) -> Role:
         if not isinstance(behavior, Gate):
@@ -109,43 +104,37 @@ class Trial:
             job = Job(name, roles, self.capture.turns, moments, options.context, options.network)
             assessments, notes = self._assess(job)
         version = getattr(candidate, "version", None)
-        return _Part(assessments, self._maker.rows(name, None if version is None else str(version), assessments), notes)
+        first = len(self._parts) * len(self.capture.turns)
+        return _Part(assessments, self._maker.rows(name, version and str(version), assessments, first), notes)
 
     def _assess(self, job: Job) -> tuple[list[Assessment], list[str]]:
         if self.options.n_jobs == 1:
-            assessments = ask(job).assessments
+            assessments, _, steady = ask(job)
         else:
             from workbench.replaying.parallel import ask_in_parallel
 
-            assessments = ask_in_parallel(job, self.options.n_jobs)
+            assessments, steady = ask_in_parallel(job, self.options.n_jobs), True
         notes = list(doubts(job, assessments, self.masked))
-        if not is_steady(job, assessments):
+        if not steady:
             notes.append(
                 f"{job.name} answers differently on a second pass, so its numbers may be wrong. It depends on chance "
                 "or the time, or it remembers in something that cannot be copied, such as a database."
             )
-            if self.options.n_jobs != 1:
-                raise ValueError(f"{notes[-1]} Use n_jobs=1.")
         if any(declared(role.output_type) for role in job.roles.values()):
             assessments = without_guesses(job.turns, assessments)
         return assessments, notes
-
-    def _stacked(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-        """The candidates' tables as one, in which `decision` is a row of all their decisions."""
-        table = pd.concat(tables, ignore_index=True)
-        table["decision"] += np.repeat(range(len(tables)), list(map(len, tables))) * len(self.capture.turns)
-        return table
 
     def _kinds(self) -> dict[str, Any]:
         return self.capture.grouped.columns(self.capture.numbers, self.masked.masker)
 
     def _tables(self) -> Tables:
-        decisions, findings, redactions = zip(*(part.rows for part in self._parts.values()), strict=True)
+        parts = zip(*(part.rows for part in self._parts.values()), strict=True)
+        decisions, findings, redactions = (pd.concat(tables, ignore_index=True) for tables in parts)
         return Tables(
             names=list(self.candidates),
-            decisions=pd.concat(decisions, ignore_index=True),
-            findings=self._stacked(findings),
-            redactions=self._stacked(redactions),
+            decisions=decisions,
+            findings=findings,
+            redactions=redactions,
             results=self._maker.results,
             model_calls=self._maker.model_calls,
             problems=self.capture.problems,
