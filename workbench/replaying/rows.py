@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.captures.capture import Capture
-from workbench.captures.masker import column_of, objects, texts
+from workbench.captures.masker import column_of, objects, strings, texts
 from workbench.markup import clip, counted
 from workbench.replaying.assess import Assessment, Finding
 from workbench.replaying.finals import shown_finals
@@ -46,8 +46,8 @@ class RowMaker:
         rows = self.starts + np.array(given("position"), int)
         chosen = {column: self.results[column].array.take(rows) for column in [*_PLACE, "result_hash"]}
         run_ids = self.results.run_id.to_numpy()[rows]
-        outcomes = texts(given("outcome"))
-        is_reached = reached(outcomes.isin([*FINALISED, CRASHED]), run_ids)
+        outcomes = strings(texts(given("outcome")))
+        is_reached = reached(outcomes.isin([*FINALISED, CRASHED]).to_numpy(), run_ids)
         finals, strays = shown_finals(self.turns, assessments, self.masked)
         findings = given("findings")
         for turn in strays:
@@ -65,7 +65,7 @@ class RowMaker:
         columns = {
             "candidate": texts([name] * len(rows)),
             **{column: chosen[column] for column in _PLACE},
-            "outcome": outcomes,
+            "outcome": outcomes.array,
             "reason": self.masked.masker.names(reasons),
             "inferred": np.array(given("inferred"), bool),
             "reached": is_reached,
