@@ -17,12 +17,8 @@ def texts(chart):
 def test_the_chart_prints_its_counts_in_the_reasons_own_colours_without_a_script():
     chart = wb.replay(wb.sample(), ["stop_on_first_tool", wb.Gate()]).chart()
     rows = [row for data in chart.to_dict()["datasets"].values() for row in data if row["count"]]
-    assert {(row["outcome"], row["reason"]): row["count"] for row in rows} == {
-        ("rejected", "tool_failed"): 4,
-        ("rejected", "invalid_json"): 1,
-        ("rejected", "duplicate"): 1,
-        ("redacted", "sensitive"): 1,
-    }
+    counts = {row["label"]: row["count"] for row in rows}
+    assert counts == {"tool_failed": 4, "invalid_json": 1, "duplicate": 1, "sensitive": 1}
     bundle, _ = chart._repr_mimebundle_()
     assert set(bundle) == {"image/svg+xml", "image/png", "text/plain"}
     assert all(part in bundle["image/svg+xml"] for part in (">4<", colour("duplicate"), "stop_on_first_tool"))
@@ -31,15 +27,15 @@ def test_the_chart_prints_its_counts_in_the_reasons_own_colours_without_a_script
 def test_a_chart_of_nothing_and_of_very_many_reasons_both_draw():
     quiet = wb.replay(capture_of("1"), take_last)
     noisy = wb.replay(capture_of(*map(str, range(99))), lambda ctx, results: wb.reject(f"r{results[0].output}"))
-    assert ">0<" in quiet.chart()._repr_mimebundle_()[0]["image/svg+xml"]
-    assert "69 others" in noisy.chart().to_json()
+    assert "No turn is rejected" in texts(quiet.chart())
+    assert "the first 30 of 99" in noisy.chart().to_json()
 
 
 def test_the_savings_chart_sets_saved_calls_against_harm_by_tool():
     capture = wb.load([chat("pay", "{}", "Paid."), chat("pay", "{}", "Paid."), chat("find", "Error: down", "Sorry.")])
     chart = wb.replay(capture, take_last).savings_chart()
     rows = [row for data in chart.to_dict()["datasets"].values() for row in data]
-    assert {(row["tool"], row["column"]): row["count"] for row in rows if row["code"] != "runs_ended"} == {
+    assert {(row["label"], row["column"]): row["count"] for row in rows if row["column"] != "runs ended"} == {
         ("pay", "raw data for a reply"): 2,
         ("find", "raw data for a reply"): 0,
         ("pay", "model calls saved"): 2,
@@ -58,7 +54,7 @@ def test_the_savings_chart_says_when_there_is_no_number(candidate, text):
 
 def test_a_long_name_is_drawn_whole():
     name = "the gate that the payments team proposed after the incident in November"
-    assert name in texts(wb.replay(capture_of("1"), {name: take_last}).chart())
+    assert name in texts(wb.replay(capture_of("1"), {name: lambda ctx, results: wb.reject("no")}).chart())
 
 
 def test_the_timeline_ticks_counts_at_whole_numbers():

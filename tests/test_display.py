@@ -42,6 +42,13 @@ def test_reasons_to_doubt_the_numbers_come_before_the_charts():
     assert note in repr(replay)
 
 
+def test_labelled_failures_that_the_diagnosis_misses_come_before_the_charts():
+    rows = [{"tool": "pay", "output": {"result": "referred"}, "label": label} for label in ("declined", "ok")]
+    replay, warning = wb.replay(rows, wb.Gate()), "gate ends 1 run on a result that is labelled with a fault."
+    assert warning in words(replay._repr_html_()).partition("Which tools should end the run?")[0]
+    assert warning in repr(replay)
+
+
 def test_a_rule_that_never_matched_is_listed():
     replay = wb.replay(capture_of({"status": "paid"}), wb.Gate(rules=[wb.When("statsu", equals="failed")]))
     assert '"statsu" no result has this field' in words(replay._repr_html_())

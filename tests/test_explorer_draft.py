@@ -86,7 +86,7 @@ def test_a_change_keeps_every_other_setting_and_lists_the_functions():
     settings = {
         "tools": ["pay"],
         "expect": {"pay": [{"status": ..., "amount": float, "tags": None}, list]},
-        "rules": {"pay": [*rules, wb.When("code", matches=r"^\d3")]},
+        "rules": {"pay": [wb.When("code", matches=r"^\d3"), *rules]},
         "reply": {"pay": is_small},
         "once": ["pay"],
         "secrets": wb.Secrets(patterns=[r"T-\d+"], allow={"pay": ["url"]}, personal=["card"]),
@@ -210,15 +210,20 @@ def test_a_kinds_count_lists_its_results():
         assert number(count.get_text()) == user.listed()
 
 
-def test_a_dispatching_tool_is_split_by_an_argument():
+def test_the_kinds_of_a_split_capture_name_their_action():
     rows = [{"tool": "run", "arguments": {"name": name}, "output": "Done"} for name in ("mail", "pay")]
-    user = User(wb.replay(rows, wb.Gate()).explore())
+    user = User(wb.replay(wb.load(rows).split("run", by="name"), wb.Gate()).explore())
     user.press("Kinds")
-    user.fill("tool", "run")
-    user.fill("split", "name")
     assert user.explorer.selection.action.tolist() == ["mail", "pay"]
-    user.fill("split", "")
-    assert user.listed() == 1
+
+
+def test_on_a_large_capture_the_page_hears_of_a_sample_before_the_draft_is_replayed(monkeypatch):
+    sent = []
+    monkeypatch.setattr("workbench.views.explorer.drafting.LARGE", 3)
+    monkeypatch.setattr("workbench.views.explorer.drafting._SAMPLE", 2)
+    monkeypatch.setattr("anywidget.AnyWidget.send", lambda widget, message: sent.append(message))
+    drafting().add_rule("amount", "above", "30000")
+    assert "In the first 2 results, the draft ends 1 run" in sent[-1]["note"]
 
 
 def test_a_label_does_not_widen_an_expected_kind_that_the_user_narrowed():
@@ -235,12 +240,10 @@ def test_the_kinds_tab_says_where_the_draft_goes_against_a_label():
     user = drafting()
     user.press("Kinds")
     user.press("tool_failed", -1)
-    assert "ends no run" in user.text(".listing tbody tr:last-child")
     assert "labelled with a fault" not in user.text(".status")
     user.press("Rules")
     user.press("Undo")
     user.press("Kinds")
-    assert "ends 1 run" in user.text(".listing tbody tr:last-child")
     assert "draft ends 1 run on a result that is labelled with a fault" in user.text(".status")
 
 

@@ -7,6 +7,7 @@ from pages import actions, words
 
 from workbench import markup
 from workbench.rules import reasons
+from workbench.views.bars import Bars
 
 HOSTILE = "\"'><img src=x onerror=alert(1)> {{ 7 * 7 }}"
 
@@ -17,7 +18,7 @@ def drawn(source, **values):
 
 def bars(*counts, label="tool_failed"):
     columns = [f"candidate {number}" for number in range(len(counts))]
-    return pd.DataFrame({"section": "Rejected", "label": label, "code": label, "column": columns, "count": counts})
+    return [Bars("Rejected", pd.DataFrame([counts], [label], columns, float), "rejected")]
 
 
 def test_captured_text_stays_text_in_cells_headings_bars_and_actions():
@@ -47,7 +48,7 @@ def test_headings_and_numbers_other_than_zero_can_carry_actions():
 
 def test_a_bar_carries_an_action_unless_it_is_zero_or_unknown():
     html = drawn("{{ ui.bars(bars, bar_act=['bar']) }}", bars=bars(0, 1500, None))
-    assert actions(html) == [["bar", 1]]
+    assert actions(html) == [["bar", "candidate 1", "rejected", "tool_failed", ""]]
     assert words(html).endswith("tool_failed 0 1,500 unknown")
 
 

@@ -80,7 +80,7 @@ def test_the_draft_follows_the_label_of_a_kind():
 def test_a_pattern_is_left_out_if_it_would_let_another_kinds_failure_through():
     gate = wb.suggest(labelled(("Order 1", "ok"), ("Order 2 went back", "tool_failed")))
     assert ends(gate, "Order 3 went back") == [False]
-    assert 'would also let through "Order * went back"' in gate.evidence.why.tolist()
+    assert "would also let through a kind that is not expected" in gate.evidence.why.tolist()
 
 
 def test_a_text_that_another_pattern_covers_is_not_listed():

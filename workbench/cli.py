@@ -152,13 +152,12 @@ def _replay(args: argparse.Namespace) -> int:
         baseline.write_baseline(tables.decisions, args.baseline)
     elif args.baseline:
         changes = baseline.changes(tables.decisions, args.baseline)
-    print(printed.as_json(tables, changes) if args.json else printed.as_text(tables))
-    if changes is not None and not args.json:
-        print(f"\n{printed.changes_text(changes)}")
+    replay = wb.Replay(trial)
+    print(printed.as_json(replay, changes) if args.json else printed.as_text(replay, changes))
     if args.report:
-        wb.Replay(trial).report(args.report)
+        replay.report(args.report)
     if args.csv:
-        printed.write_tables(tables, args.csv)
+        printed.write_tables(replay, args.csv)
     failures = []
     if changes is not None and len(changes):
         failures.append("decisions differ from the baseline")

@@ -24,6 +24,11 @@ def render(template: str, /, **values: Any) -> Markup:
     return Markup(templates().get_template("block.html").render(values, template=template))
 
 
+def say(macro: str, *arguments: Any, template: str = "words.txt") -> str:
+    """Plain text from a macro. Nothing is escaped, so a page must get it as a value, and not import the macro."""
+    return str(getattr(templates().get_template(template).module, macro)(*arguments)).strip()
+
+
 @cache
 def templates() -> jinja2.Environment:
     """Every template has the macros of `ui.html` as `ui`, and this file's functions as filters."""
@@ -31,7 +36,8 @@ def templates() -> jinja2.Environment:
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("workbench"),
-        autoescape=True,
+        autoescape=jinja2.select_autoescape(disabled_extensions=["txt", "jinja"], default=True),
+        extensions=["jinja2.ext.do"],
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

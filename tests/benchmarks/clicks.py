@@ -17,7 +17,7 @@ import workbench as wb
 BAR = ["candidate", "outcome", "reason", "finding"]
 CLICKS = {
     "Decisions tab": ["show_tab", "decisions"],
-    "a bar": ["choose", BAR, ["gate", "rejected", "tool_failed", ""]],
+    "a bar": ["choose", BAR, "gate", "rejected", "tool_failed", ""],
     "clear the filters": ["show_tab", "decisions", {}],
     "next page": ["go", 1],
     "open a row": ["open_row", 12],

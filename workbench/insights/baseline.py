@@ -9,13 +9,13 @@ from workbench import atomic
 from workbench.errors import CaptureError
 
 _HEADER = {"workbench": "baseline", "format": 1}
-_TURN = ["candidate", "conversation", "run", "turn"]
-_DECISION = ["tool", "call_id", "outcome", "reason", "final_hash"]
+_TURN = ["candidate", "conversation", "run", "turn", "tool", "call_id"]
+_COLUMNS = [*_TURN, "decision", "final_hash"]
 
 
 def _pinned(decisions: pd.DataFrame) -> pd.DataFrame:
-    table = decisions[[*_TURN, *_DECISION]]
-    return table.astype(str).mask(table.isna(), "")
+    table = decisions.assign(decision=decisions.outcome + " (" + decisions.reason + ")")
+    return table[_COLUMNS].fillna("").astype(str)
 
 
 def write_baseline(decisions: pd.DataFrame, path: Path) -> None:
@@ -31,23 +31,19 @@ def _read(path: Path) -> pd.DataFrame:
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:
             if line.strip() and (row := json.loads(line)) != _HEADER:
-                rows.append([str(row[column]) for column in (*_TURN, *_DECISION)])
+                rows.append([row[column] for column in _COLUMNS])
         except (ValueError, TypeError, KeyError):
             raise CaptureError(f"{path}, line {number} is no row of a baseline. Write it anew with --update.") from None
-    return pd.DataFrame(rows, columns=[*_TURN, *_DECISION])
+    return pd.DataFrame(rows, columns=_COLUMNS, dtype=str)
 
 
 def changes(decisions: pd.DataFrame, path: Path) -> pd.DataFrame:
     """One row per turn that is decided otherwise than in the file, or that only one of the two has."""
-    sides = [_read(path), _pinned(decisions).assign(final_output=decisions.final_output)]
-    before, now = (side.assign(nth=side.groupby(_TURN).cumcount()) for side in sides)
-    table = now.merge(before, how="outer", on=[*_TURN, "nth"], suffixes=("", "_before"))
-    earlier = table[[f"{name}_before" for name in _DECISION]].set_axis(_DECISION, axis=1)
-    table = table[table[_DECISION].ne(earlier).any(axis=1)]
-    return table[_TURN].assign(
-        tool=table.tool.fillna(table.tool_before),
-        call_id=table.call_id.fillna(table.call_id_before),
-        before=(table.outcome_before + " (" + table.reason_before + ")").fillna("not in the baseline"),
-        now=(table.outcome + " (" + table.reason + ")").fillna("not replayed"),
-        final_output=table.final_output,
-    )
+    before = _read(path).rename(columns={"decision": "before"})
+    now = _pinned(decisions).rename(columns={"decision": "now"}).assign(final_output=decisions.final_output)
+    for side in (before, now):
+        side["nth"] = side.groupby(_TURN).cumcount()
+    table = before.merge(now, how="outer", on=[*_TURN, "nth"])
+    table = table[(table.before != table.now) | (table.final_hash_x != table.final_hash_y)]
+    table = table.fillna({"before": "not in the baseline", "now": "not replayed"})
+    return table[[*_TURN, "before", "now", "final_output"]]

@@ -34,59 +34,79 @@ class Definitions:
         return source(value, self._use)
 
     def _use(self, value: Any) -> None:
-        if _name(value) == "<lambda>":
-            self.add_names(_code_of("<lambda>", value), value.__globals__)
-        elif _name(value) not in ("NoneType", "UnionType", "Union"):
-            self.add(_name(value), value)
+        name = getattr(value, "__name__", type(value).__name__)
+        if name == "<lambda>":
+            self._code_of(name, value)
+        elif name not in ("NoneType", "UnionType", "Union"):
+            self._add(name, value)
 
     def function(self, function: Any) -> str:
         """The name under which a function is added. A lambda gets a number."""
-        numbered = (name for name, value in self.values.items() if value is function)
-        name = next(numbered, _name(function).replace("<lambda>", f"lambda_{len(self.values) + 1}"))
-        self.add(name, function)
+        name = self.source(function)
+        if not name.isidentifier():
+            name = next(
+                (known for known in self.values if self.values[known] is function), f"lambda_{len(self.values)}"
+            )
+            self._add(name, function)
         return name
 
     def add_names(self, code: str, scope: Mapping[str, Any]) -> None:
         """Add whatever this code reads from its scope."""
         for name in names_in(code):
             if name in scope:
-                self.add(name, scope[name])
+                self._add(name, scope[name])
 
-    def add(self, name: str, value: Any) -> None:
-        """Bind a name to a value."""
-        if self.values.get(name, value) is not value:
+    def claim(self, name: str, value: Any) -> None:
+        """Keep a name for this value alone."""
+        if self.values.setdefault(name, value) is not value:
             raise ExportError(f"The exported code would have two things called {name}. Rename yours.")
-        if name not in self.values:
-            self.values[name] = value
-            if getattr(builtins, name, None) is not value and not self._import(name, value):
-                self.blocks.append(self._definition(name, value))
 
-    def _import(self, name: str, value: Any) -> bool:
+    def _add(self, name: str, value: Any) -> None:
+        is_known = name in self.values or getattr(builtins, name, ...) is value
+        self.claim(name, value)
+        if is_known:
+            return
         module, own = getattr(value, "__module__", None) or "", getattr(value, "__name__", name)
         imported = own if own == name else f"{own} as {name}"
+        # The package itself comes before its inner modules.
+        homes = [one for one in (module.partition(".")[0], module) if getattr(sys.modules.get(one), own, ...) is value]
         if inspect.ismodule(value):
             self.imports[f"import {imported}"] = set()
-            return True
-        for home in (module.partition(".")[0], module):  # The package itself comes before its inner modules.
-            if module not in _COPIED and getattr(sys.modules.get(home), own, None) is value:
-                self.imports[f"from {home} import"].add(imported)
-                return True
-        return False
+        elif homes and module not in _COPIED:
+            self.imports[f"from {homes[0]} import"].add(imported)
+        elif inspect.isfunction(value) or inspect.isclass(value):
+            code = self._code_of(name, value)
+            if own == "<lambda>":
+                code = re.sub(r"lambda(.*?):", rf"def {name}(\1): return", code, count=1)
+            elif own != name:
+                code += f"\n{name} = {own}"
+            self.blocks.append(code)
+        else:
+            self.blocks.append(f"{name} = {self._constant(name, value)}")
 
-    def _definition(self, name: str, value: Any) -> str:
+    def _constant(self, name: str, value: Any) -> str:
         if isinstance(value, re.Pattern):
-            self.add("re", re)
-            return f"{name} = re.compile({value.pattern!r}, {int(value.flags)})"
-        if not (inspect.isfunction(value) or inspect.isclass(value)):
-            with suppress(ValueError, SyntaxError):
-                if ast.literal_eval(repr(value)) == value:
-                    return f"{name} = {value!r}"
-            raise ExportError(f"{name} cannot be written out as code. Use a plain function, a When or plain data.")
-        code = _code_of(name, value)
+            self._add("re", re)
+            return f"re.compile({value.pattern!r}, {value.flags})"
+        with suppress(ValueError, SyntaxError):
+            if ast.literal_eval(repr(value)) == value:
+                return repr(value)
+        raise ExportError(f"{name} cannot be written out as code. Use a plain function, a When or plain data.")
+
+    def _code_of(self, name: str, value: Any) -> str:
+        """The source of a function or class, if that builds it again. What it reads is added."""
+        code = source(value) if value.__name__ == "<lambda>" else _in_cells(value)
+        with suppress(OSError, TypeError):
+            code = code or textwrap.dedent(inspect.getsource(value)).rstrip()
+        if code in ("", "<lambda>"):
+            raise ExportError(f"The source of {name} cannot be found. Define it in a module that can be imported.")
+        if getattr(value, "__closure__", None) or any(map(_has_computed_default, ast.walk(ast.parse(code)))):
+            raise ExportError(
+                f"{name} remembers values from where it was made, and its source does not show them. "
+                "Write it as a When, or as a function with the values in it."
+            )
         self.add_names(code, getattr(value, "__globals__", None) or vars(sys.modules[value.__module__]))
-        if code.startswith("lambda"):
-            return re.sub(r"lambda(.*?):", rf"def {name}(\1): return", code, count=1)
-        return code if name == value.__name__ else f"{code}\n{name} = {value.__name__}"
+        return code
 
     def module(self, *, first: str = "", last: str = "") -> str:
         """A file with the imports in isort's order, and the definitions between two pieces of code."""
@@ -95,44 +115,28 @@ class Definitions:
         for start in sorted(self.imports, key=lambda start: (start.startswith("from"), start)):
             group = standard if re.split("[. ]", start)[1] in sys.stdlib_module_names else others
             group.append(f"{start} {', '.join(sorted(self.imports[start]))}")
-        return formatted("\n\n".join(["\n".join([*standard, "", *others]), first, *self.blocks, last]).strip())
-
-
-def _name(value: Any) -> str:
-    return getattr(value, "__name__", type(value).__name__)
+        return formatted("\n".join([*standard, "", *others, "", first, *self.blocks, last]).strip())
 
 
 def names_in(code: str) -> list[str]:
     """The names that some code reads and does not set."""
     nodes = list(ast.walk(ast.parse(code)))
-    names = [node for node in nodes if isinstance(node, ast.Name)]
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
     local |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
     return [node.id for node in names if node.id not in local]
 
 
-def _code_of(name: str, value: Any) -> str:
-    """The source of a function or class, if that alone builds it again."""
-    code = source(value) if value.__name__ == "<lambda>" else _in_cells(value)
-    with suppress(OSError, TypeError):
-        code = code or textwrap.dedent(inspect.getsource(value)).rstrip()
-    if code in ("", "<lambda>"):
-        raise ExportError(f"The source of {name} cannot be found. Define it in a module that can be imported.")
-    signatures = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.arguments)]
-    defaults = [default for node in signatures for default in (*node.defaults, *node.kw_defaults) if default]
-    if getattr(value, "__closure__", None) or not all(isinstance(default, ast.Constant) for default in defaults):
-        raise ExportError(
-            f"{name} remembers values from where it was made, and its source does not show them. "
-            "Write it as a When, or as a function with the values in it."
-        )
-    return code
+def _has_computed_default(node: ast.AST) -> bool:
+    defaults = node.defaults + node.kw_defaults if isinstance(node, ast.arguments) else []
+    return not all(isinstance(default, ast.Constant | None) for default in defaults)
 
 
 def _in_cells(value: Any) -> str:
     """A notebook's class has no file, so its source is looked for in the cells that have run."""
-    for cell in reversed(vars(sys.modules["__main__"]).get("In", ()) if value.__module__ == "__main__" else ()):
+    for cell in reversed(vars(sys.modules[value.__module__]).get("In", ())):
         with suppress(SyntaxError):
-            for node in reversed(ast.parse(cell).body):
+            for node in ast.parse(cell).body:
                 if isinstance(node, ast.ClassDef) and node.name == value.__name__:
                     return ast.unparse(node)
     return ""

@@ -1,27 +1,20 @@
 """A candidate as Python. Code is handed over only after it has been replayed beside the candidate."""
 
 import re
-from collections.abc import Collection
 from typing import Any
 
-import jinja2
 from agents import Agent
 
 from workbench.captures.capture import Capture
 from workbench.errors import ExportError
 from workbench.gate.expressions import literal
 from workbench.insights.definitions import Definitions
+from workbench.insights.spelling import known_secrets, without_secrets
 from workbench.live.gate import Gate
+from workbench.markup import say, templates
 from workbench.replaying.trial import Trial
 from workbench.rules.reasons import PASSED, REJECTED
-from workbench.rules.redaction import MARKER, Secrets, mask, redact
-
-_STRING_OR_COMMENT = re.compile(r"""("{3}|'{3}|["'])((?:\\.|[^\\])*?)\1|#([^\n]*)""", re.DOTALL)
-# What a regular expression adds to plain words: escapes, groups and anchors.
-_REGEX_SYNTAX = re.compile(r"\\(\W)|\[(.)\]|\\b|\(\?(?:P<\w+>|\w*[:)])|[()^$]")
-_WILDCARD = re.compile(r"[\\\[{*?]|[.)]\+")
-_LISTED = 10
-_EXPORTED = "(exported)"
+from workbench.rules.redaction import mask
 
 
 def python_code(trial: Trial, name: str) -> str:
@@ -37,17 +30,14 @@ def python_code(trial: Trial, name: str) -> str:
 
 
 def render_code(template: str, **values: Any) -> str:
-    """Code from a template. Nothing is escaped, so any captured text must go through the filter `literal`."""
-    loader = jinja2.PackageLoader("workbench", "templates/exports")
-    environment = jinja2.Environment(loader=loader, trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.do"])
-    environment.filters["literal"] = literal
-    return environment.get_template(template).render(values).strip()
+    """Code from a template. Nothing is escaped, so any captured text must go through `literal`."""
+    return templates().get_template(f"exports/{template}.jinja").render(values, literal=literal).strip()
 
 
 def gate_of(trial: Trial, name: str) -> Gate:
     """The candidate if it is a gate, or the gate of an agent. Raises ExportError."""
     trial.tables.of(name)  # Its error lists the candidates.
-    gate = getattr(trial.candidates[name], "tool_use_behavior", trial.candidates[name])
+    gate, _ = trial.agents(trial.candidates[name])[None]
     if not isinstance(gate, Gate):
         raise ExportError(f"Only a Gate, or an Agent that has one, can be written out as code. {name} is neither.")
     return gate
@@ -75,50 +65,10 @@ def differences(trial: Trial, name: str, exported: Any, capture: Capture) -> lis
     compared = ["outcome", "final_output", "reason"] if isinstance(exported, Gate) else ["outcome", "final_output"]
     if isinstance(trial.candidates[name], Agent):
         exported = trial.candidates[name].clone(tool_use_behavior=exported)
-    tables = Trial(capture, trial.candidates | {_EXPORTED: exported}, trial.options, trial).tables
-    gate, code = (tables.of(one).set_index("turn_id") for one in (name, _EXPORTED))
+    tables = Trial(capture, trial.candidates | {"(exported)": exported}, trial.options, trial).tables
+    gate, code = (tables.of(one).set_index("turn_id") for one in (name, "(exported)"))
     # A plain callback cannot say that it passed a turn.
-    ours, theirs = (table[compared].fillna("").replace({"outcome": PASSED}, REJECTED) for table in (gate, code))
-    differing = gate.assign(other=code.outcome)[(ours != theirs).any(axis=1)]
-    sentences = []
-    for (outcome, reason, other), rows in differing.groupby(["outcome", "reason", "other"]):
-        turns = ", ".join(f"{turn} ({call_id})" for turn, call_id in rows.call_id.head(_LISTED).items())
-        more = f" and {len(rows) - _LISTED:,} more" if len(rows) > _LISTED else ""
-        here = "gives another output" if outcome == other else other
-        sentence = f"The gate {outcome} ({reason}) and this code {here}: turn {turns}{more}."
-        sentences.append(re.sub(r"[^\w (),.:-]", "?", sentence))  # Ids and reasons go into a docstring.
-    return sentences
-
-
-def shown_source(gate: Gate, known: Collection[str] = ()) -> str:
-    """The gate's repr, without any text that spells a secret. `known` are the raw secrets of a capture."""
-    return without_secrets(repr(gate), gate.secrets, known)
-
-
-def known_secrets(trial: Trial) -> set[str]:
-    """The raw secrets of the trial's capture."""
-    return set().union(*trial.masked.known.values())
-
-
-def without_secrets(code: str, secrets: Secrets, known: Collection[str]) -> str:
-    """The code with a marker for each string or comment that spells a secret, also as a regular expression."""
-
-    def hidden(token: re.Match[str]) -> str:
-        text = (token[2] or token[3] or "").replace("\\\\", "\\")
-        if not spells_secret(text, secrets, known):
-            return token[0]
-        return f'"{MARKER}"' if token[1] else f"# {MARKER}"
-
-    return _STRING_OR_COMMENT.sub(hidden, code)
-
-
-def spells_secret(text: str, secrets: Secrets, known: Collection[str]) -> bool:
-    """Whether a text gives a secret away, as it stands or as a regular expression."""
-    words = _REGEX_SYNTAX.sub(r"\1\2", text)
-    if any(secret in (text, words) or (len(secret) >= 8 and (secret in text or secret in words)) for secret in known):
-        return True
-    # What has a wildcard in it is only the shape of a secret, even if a rule finds it.
-    if any(not _WILDCARD.search(change.secret) for change in redact(text).changes):
-        return True
-    is_shape = _WILDCARD.search(_REGEX_SYNTAX.sub("", text))
-    return not is_shape and bool(redact(words, Secrets(patterns=secrets.patterns)).changes)
+    ours, theirs = (table[compared].fillna("").replace(PASSED, REJECTED) for table in (gate, code))
+    groups = gate.assign(other=code.outcome)[(ours != theirs).any(axis=1)].groupby(["outcome", "reason", "other"])
+    # Ids and reasons go into a docstring.
+    return [re.sub(r"[^\w (),.:-]", "?", say("difference", rows)) for _, rows in groups]

@@ -1,8 +1,7 @@
 """The right verdicts that a user has marked on results and on kinds, kept in a file beside the capture."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -65,12 +64,9 @@ class Labels:
         """Label a row of `capture.results`, or clear its label with None. It is saved at once."""
         number, stored = self._capture.items[row].number, self._read()
         key = self._keys([self._table.result_hash[number]])[number]
+        outline, masked = self._outline(number, _call_in(key)), number in self._masked.known
         stored.labels[key] = _ResultMark(
-            label=self._code(label),
-            row=number,
-            outline=self._outline(number, _call_in(key)),
-            masked=number in self._masked.known,
-            unwrapped=True,
+            label=self._code(label), row=number, outline=outline, masked=masked, unwrapped=True
         )
         self._write(stored)
 
@@ -85,10 +81,10 @@ class Labels:
 
     def column(self) -> "pd.Series[str]":
         """The label of each row of `capture.results`, missing where it has none."""
-        labels: Any = self._recorded.copy()
-        if marks := self._by_result():
-            labels.iloc[list(marks)] = list(marks.values())
-        if self._read().kinds:
+        labels, stored = self._table.label.str.strip().str.lower(), self._read()
+        labels.update(strings(self._by_result(stored.labels)))
+        labels = labels.mask(labels == "")
+        if stored.kinds:
             labels = labels.fillna(strings(self.by_kind().array.take(self._capture.grouped.ids)))
         return strings(labels.array.take(self._capture.numbers))
 
@@ -108,29 +104,22 @@ class Labels:
         return list(dict.fromkeys([OK, *CHECKS, *self.by_kind().dropna(), *self.column().dropna().unique()]))
 
     @cached_property
-    def _recorded(self) -> "pd.Series[str]":
-        labels = self._table.label.str.strip().str.lower()
-        return labels.mask(labels == "")
-
-    @cached_property
     def _kind_keys(self) -> list[str]:
         return [digest(repr(kind)) for kind in self._capture.grouped.all.itertuples(index=False, name=None)]
 
-    def _by_result(self) -> dict[int, str | None]:
-        """The marks on results, by number."""
-        marks, found = self._read().labels, {}
-        for number, key in self._keys([key.split(" ")[-2] for key in marks]).items():
-            if key in marks:
-                found[number] = marks.pop(key).label or None
+    def _by_result(self, marks: dict[str, _ResultMark]) -> dict[int, str]:
+        """The labels of these marks, by the number of their result."""
+        keys = self._keys([key.split(" ")[-2] for key in marks])
+        found = {number: marks.pop(key).label for number, key in keys.items() if key in marks}
         return self._strays(marks) | found if marks else found
 
-    def _strays(self, marks: dict[str, _ResultMark]) -> dict[int, str | None]:
-        """The marks whose results have another hash now, because they are masked or read in another way."""
+    def _strays(self, marks: dict[str, _ResultMark]) -> dict[int, str]:
+        """The same for marks whose results have another hash now, because they are masked or read in another way."""
         table, known = self._table, self._masked.known
         named = table.call_id.isin([key.split(" ")[-3] for key in marks])
-        stayed = table.index.isin([mark.row for mark in marks.values()])
+        stayed = table.index.isin([*known, *(mark.row for mark in marks.values())])
         alike, found = defaultdict(list), {}
-        for number, call in self._calls({*table.index[named | stayed], *known}).items():
+        for number, call in self._calls(named | stayed).items():
             alike[self._outline(number, call)].append(number)
             if self._capture.path and named[number]:
                 alike[call].append(number)
@@ -138,25 +127,23 @@ class Labels:
             numbers = [number for number in alike[mark.outline] if mark.masked or number in known]
             if not numbers and not mark.unwrapped:
                 numbers = alike[_call_in(key)]
-            for number in numbers:
-                if number == mark.row or len(numbers) == 1:
-                    found[number] = mark.label or None
+            found |= {number: mark.label for number in numbers if number == mark.row or len(numbers) == 1}
         return found
 
-    def _keys(self, hashes: list[str]) -> dict[int, str]:
+    def _keys(self, hashes: list[str]) -> dict[Any, str]:
         """The keys of the results with these hashes, by number."""
-        found = self._table.result_hash[self._table.result_hash.isin(hashes)].to_dict()
-        seen, keys = Counter[str](), {}
-        for number, call in self._calls(found).items():
-            key = f"{call} {found[number]}"
-            keys[number] = f"{key} {seen[key]}"
-            seen[key] += 1
-        return keys
+        chosen = self._table.result_hash.isin(hashes)
+        names = self._calls(chosen) + " " + self._table.result_hash[chosen]
+        return {at: f"{names[at]} {nth}" for at, nth in names.groupby(names).cumcount().items()}
 
-    def _calls(self, numbers: Iterable[Any]) -> dict[int, str]:
-        """The tool and the recorded call id of these results."""
-        rows = self._table[["tool", "call_id"]].take(list(numbers)).itertuples(name=None)
-        return {at: f"{tool} {call_id if self._results[at].record.call_id else '-'}" for at, tool, call_id in rows}
+    def _calls(self, chosen: "pd.Series[bool]") -> Any:
+        """The tool and the recorded call id of the chosen results, by number."""
+        ids = self._table.call_id[chosen]
+        return (
+            self._table.tool[chosen]
+            + " "
+            + ids.where([bool(self._results[at].record.call_id) for at in ids.index], "-")
+        )
 
     def _outline(self, number: int, call: str) -> str:
         """A hash of a result's call and punctuation, which no masking changes."""

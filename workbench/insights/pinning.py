@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any
 
 import pandas as pd
@@ -13,15 +12,17 @@ from workbench.captures.load import load
 from workbench.captures.save import events_of
 from workbench.errors import ExportError
 from workbench.gate.source import changed_fields
-from workbench.insights.definitions import Definitions
-from workbench.insights.export import known_secrets, render_code, run_code, spells_secret
+from workbench.insights.definitions import Definitions, names_in
+from workbench.insights.export import render_code, run_code
+from workbench.insights.review import kind_ids
+from workbench.insights.spelling import known_secrets, spells_secret
 from workbench.live.capture_rows import event_line
 from workbench.replaying.trial import Options, Trial
 from workbench.rules.diagnosis import digest
 from workbench.rules.record import ModelCall
 from workbench.rules.redaction import Secrets
 
-_PINNED = ["outcome", "reason", "final_output"]
+_IMPORTED = ("hashlib", "pytest", "workbench")
 _EARLIER = 20
 
 
@@ -31,10 +32,8 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
     With `imports`, such as "app:gate", it tests that object. Otherwise it holds a copy of the candidate.
     Raises ExportError if there is no turn to pin, or if one that was asked for cannot be pinned.
     """
-    decisions = trial.tables.of(name).reset_index(drop=True)
-    definitions = Definitions()
-    options = changed_fields(replace(trial.options, n_jobs=1), Options)
-    setup = f"OPTIONS = {definitions.source(options)}"
+    decisions, definitions = trial.tables.of(name).set_index("turn_id"), Definitions()
+    setup = f"OPTIONS = {definitions.source(changed_fields(replace(trial.options, n_jobs=1), Options))}"
     if imports is None:
         setup += f"\ncandidate = {definitions.source(trial.candidates[name])}"
     written = run_code(trial, definitions.module(last=setup))
@@ -57,30 +56,27 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
             cases[case] = {"decision": decision, "records": records}
         else:
             lost.append(case)
-    if lost and (turns is not None or not cases):
-        raise ExportError(
-            f"These turns cannot be pinned, as they are decided otherwise once masked: {', '.join(lost)}."
-        )
+    if lost and turns is not None:
+        raise ExportError(f"These turns cannot be pinned, as they are decided otherwise once masked: {lost}.")
     if not cases:
-        raise ExportError("There is no turn to pin, and a test without cases would always pass.")
+        raise ExportError("There is no turn that can be pinned, and a test without cases would always pass.")
     own = getattr(getattr(candidate, "tool_use_behavior", candidate), "secrets", Secrets())
     rules = [*own.patterns, *own.fields, *own.personal]
     # The hash of a pattern that spells a secret would confirm a guess.
     hashes = [digest(rule, 8) for rule in rules if not spells_secret(rule, own, known_secrets(trial))]
-    code = render_code("test.py.jinja", setup=setup, cases=cases, lost=lost, own_rules=len(rules), hashes=hashes)
-    definitions.imports |= {"import pytest": set(), "import workbench": set()}
-    definitions.add_names(code, {"sha256": sha256})
+    code = render_code("test.py", setup=setup, cases=cases, lost=lost, own_rules=len(rules), hashes=hashes)
+    definitions.imports |= {f"import {module}": set() for module in names_in(code) if module in _IMPORTED}
     return f'"""Decisions pinned from a capture. Its secrets are fake."""\n\n{definitions.module(last=code)}'
 
 
 def _pinned(decision: "pd.Series[Any]") -> dict[Any, Any]:
-    return {column: "" if pd.isna(decision[column]) else decision[column] for column in _PINNED}
+    return decision[["outcome", "reason", "final_output"]].fillna("").to_dict()
 
 
 def _typical_turns(trial: Trial, decisions: pd.DataFrame) -> list[int]:
     """The first turn for each kind of result, outcome, reason and rule, so that each check has one that needs it."""
     by_rule = decisions.evidence.where(decisions.evidence.str.startswith("rule ", na=False))
-    kinds = trial.capture.grouped.ids[trial.capture.numbers][decisions.result]
+    kinds = kind_ids(trial.capture)[decisions.result]
     return list(decisions[["outcome", "reason"]].assign(rule=by_rule, kind=kinds).drop_duplicates().index)
 
 

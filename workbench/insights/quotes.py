@@ -24,31 +24,28 @@ def draft_reply(examples: Iterable[tuple[Any, str]]) -> str | None:
     """A template that lists the fields which the model usually quoted. None without enough evidence.
 
     Each example is a parsed result of one tool and the reply that the model gave to it.
-    It prefers top-level fields, then the most quoted. A result without fields gets no draft.
+    It prefers top-level fields. A result without fields gets no draft.
     No words are taken from the replies, since they were written for one customer.
     """
-    present: Counter[tuple[Step, ...]] = Counter()
-    quoted: Counter[tuple[Step, ...]] = Counter()
+    present, quoted = Counter[tuple[Step, ...]](), Counter[tuple[Step, ...]]()
     distinct = {reply: result for result, reply in islice(examples, _MOST) if reply}
     for reply, result in distinct.items():
         words, fields = _words(reply), list(leaves(result))
-        unquoted = {steps for steps, value in fields if not _is_quoted(value, words)}
-        for steps in dict.fromkeys(steps for steps, value in fields if value is not None):
-            present[steps] += 1
-            quoted[steps] += steps not in unquoted
+        paths = {steps: 1 for steps, value in fields if value is not None}
+        present.update(paths)
+        quoted.update(paths | {steps: 0 for steps, value in fields if not _is_quoted(value, words)})
     needed = max(_FEWEST, _QUOTED * len(distinct))
     usual = [steps for steps in quoted if quoted[steps] >= needed and present[steps] >= _PRESENT * len(distinct)]
     if sum(quoted[steps] for steps in usual) < _QUOTED * quoted.total():
         return None  # The model mostly said things that the draft would not.
-    labels: dict[tuple[Step, ...], str] = {}
-    for steps in sorted(usual, key=lambda steps: (len(steps), -quoted[steps])):
+    lines: dict[str, str] = {}
+    for steps in sorted(usual, key=len):
         names = [step for step in steps if isinstance(step, str)]
         # A key with a long number in it is one customer's id, and a template cannot spell a brace or bracket in one.
         if names and not re.search(r"\d{3}|[\[\]{}@]", " ".join(names)):
             label = names[-1].replace("_", " ").capitalize()
-            if label not in labels.values() and len(labels) < _LINES:
-                labels[steps] = label
-    return "\n".join(f"{labels[steps]}: {{{spell(steps)}}}" for steps in usual if steps in labels) or None
+            lines.setdefault(label, f"{label}: {{{spell(steps)}}}")
+    return "\n".join(islice(lines.values(), _LINES)) or None
 
 
 def left_out(result: Any, model_reply: str, final_output: str) -> list[tuple[str, Any]]:

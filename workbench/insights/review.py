@@ -7,7 +7,6 @@ import pandas as pd
 
 from workbench.captures.capture import Capture
 from workbench.gate.expectations import matcher
-from workbench.gate.source import source
 from workbench.insights.labels import Labels
 from workbench.rules.patterns.tone import tones
 from workbench.rules.reasons import DUPLICATE, OK, SENSITIVE
@@ -21,19 +20,24 @@ _TRIED = 200
 """How many results of each other kind a pattern is tried on."""
 
 
+def kind_ids(capture: Capture) -> Any:
+    """The `kind_id` of each row of `capture.results`."""
+    return capture.grouped.ids[capture.numbers]
+
+
 def review(capture: Capture) -> pd.DataFrame:
     """`capture.kinds` with each kind's `label`, its labelled `failures`, whether it is `expected`, and `why`."""
-    labels, kinds, ids = Labels(capture), capture.kinds, capture.grouped.ids[capture.numbers]
+    labels, kinds, ids = Labels(capture), capture.kinds, kind_ids(capture)
     column = labels.column()
     # A repeat is the caller's fault, and a secret that was found gets redacted. Any other label is a failure.
     sound = column.isin([OK, DUPLICATE]) | ((column == SENSITIVE) & (capture.results.diagnosis != OK))
     failed = column.notna() & ~sound
     kinds = kinds.assign(
-        label=kinds.kind_id.map(labels.by_kind()), failures=np.bincount(ids, failed)[kinds.kind_id].astype(int)
+        label=kinds.kind_id.map(labels.by_kind()), failures=kinds.kind_id.map(failed.groupby(ids).sum())
     )
     facts = kinds.assign(
         label=kinds.label.fillna(""),
-        sound=np.bincount(ids, sound)[kinds.kind_id],
+        sound=kinds.kind_id.map(sound.groupby(ids).sum()),
         total=kinds.groupby(list(kinds.filter(["tool", "action", "diagnosis"]))).results.transform("sum"),
     )
     kinds["why"] = list(map(_why, facts.itertuples()))
@@ -46,9 +50,8 @@ def review(capture: Capture) -> pd.DataFrame:
     for tool, numbers in tried.groupby(capture.results.tool[tried.index]):
         values = list(map(capture.masked().value, numbers))
         for row, pattern in kinds.kind[kinds.expected & (kinds.tool == tool)].items():
-            if hits := numbers.index[list(map(matcher(pattern), values))].tolist():
-                other = capture.grouped.all.kind[ids[hits[0]]]
-                kinds.loc[row, ["expected", "why"]] = False, f"would also let through {source(other)}"
+            if any(map(matcher(pattern), values)):
+                kinds.loc[row, ["expected", "why"]] = False, "would also let through a kind that is not expected"
     return kinds
 
 

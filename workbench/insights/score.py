@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.insights.labels import Labels
+from workbench.markup import say
 from workbench.replaying.tables import Tables
 from workbench.rules.reasons import ACCEPTED, FINALISED, INVALID_JSON, OK, REJECTED, SENSITIVE, TOOL_FAILED
 
@@ -23,6 +24,11 @@ class Scored:
     """Per candidate: how often each label met each reason that was `decided`."""
     mistakes: pd.DataFrame
     """The wrong decisions. `decision` is a row of `decisions`, and `result` one of `capture.results`."""
+
+    def warnings(self) -> dict[str, str]:
+        """A sentence for each candidate that ends runs on labelled faults, which its findings may not show."""
+        counts = self.mistakes.query("reached and mistake == 'wrong accept'").groupby("candidate", sort=False).size()
+        return {str(name): say("against_labels", name, count) for name, count in counts.items()}
 
     def __repr__(self) -> str:
         return self.summary.to_string(index=False)
@@ -60,13 +66,12 @@ def _turn_labels(tables: Tables, labels: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def _by_reason(confusion: pd.DataFrame) -> pd.DataFrame:
-    label, decided = (
-        confusion.label,
-        confusion.decided.astype(str).str.lower(),
-    )  # A rule may spell its code in any case.
-    codes = {"labelled": label, "decided": decided, "agreed": label.where(label == decided)}
-    sums = {
-        name: confusion.groupby(["candidate", code.rename("reason")])["count"].sum() for name, code in codes.items()
-    }
-    table = pd.DataFrame(sums).fillna(0).astype(int)
+    label, decided = confusion.label, confusion.decided.str.lower()  # A rule may spell its code in any case.
+    table = pd.DataFrame(
+        {
+            name: confusion.groupby(["candidate", codes.rename("reason")])["count"].sum()
+            for name, codes in {"labelled": label, "decided": decided, "agreed": label[label == decided]}.items()
+        }
+    )
+    table = table.fillna(0).astype(int)
     return table.assign(precision=table.agreed / table.decided, recall=table.agreed / table.labelled)

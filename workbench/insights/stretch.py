@@ -1,6 +1,9 @@
 """Find the stretch of a sequence in which something happens far more often than before."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 _BASELINE = 20
@@ -14,11 +17,22 @@ _ENDING = 7
 Counts = NDArray[np.int_]
 
 
-def stretch(hits: Counts, length: int) -> tuple[int, int, float, float, int] | None:
-    """The start, end, earlier rate, rate and hits of the stretch that stands out by more than chance, and twofold.
+class Stretch(NamedTuple):
+    """As the columns of `rises`."""
 
-    `hits` are the places, in order, at which it happened among `length` turns.
+    since: Any
+    until: Any
+    before: float
+    after: float
+    hits: int
+
+
+def stretch(hits: Counts, times: Any) -> Stretch | None:
+    """The stretch that stands out by more than chance, and twofold.
+
+    `times` are those of all turns, and `hits` are the places among them, in order, at which it happened.
     """
+    length = len(times)
     starts = np.flatnonzero(hits >= _BASELINE)
     if len(starts) < 5:
         return None
@@ -40,7 +54,8 @@ def stretch(hits: Counts, length: int) -> tuple[int, int, float, float, int] | N
     if scores.max() <= _EVIDENCE:
         return None
     start, count = hits[first], hits.searchsorted(end) - first
-    return start, end, first / start, count / (end - start), count
+    until = times[end - 1] if end < length else pd.NaT
+    return Stretch(times[start], until, first / start, count / (end - start), count)
 
 
 def _likelihood(hits: Counts, size: Counts) -> NDArray[np.float64]:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from workbench import markup
@@ -12,7 +11,7 @@ from workbench.captures.load import load
 from workbench.gate.expectations import matcher
 from workbench.gate.source import source
 from workbench.insights.quotes import draft_reply
-from workbench.insights.review import WAITS, review
+from workbench.insights.review import WAITS, kind_ids, review
 from workbench.live.gate import Gate
 from workbench.rules.reasons import OK
 from workbench.rules.redaction import Secrets
@@ -61,17 +60,8 @@ def suggest(capture: Any, tools: Collection[str] | None = None) -> Draft:
             reply[str(tool)] = template
     draft = Draft(tools=tools, expect=expect, reply=reply or None)
     draft.evidence, draft.endings = kinds, endings.assign(chosen=endings.tool.isin(tools))
-    draft.notes = []
-    if not tools:
-        draft.notes.append("No tool usually ends a run here, so this gate saves nothing. Name some with tools=.")
-    if waiting := kinds.why.str.startswith(WAITS).sum():
-        draft.notes.append(
-            f"Waiting for review, and not ending a run until labelled: {markup.counted(waiting, 'kind')}."
-        )
-    if unguarded := [tool for tool in tools if "*" in expect[tool]]:
-        draft.notes.append(
-            f"Any text is expected of {', '.join(unguarded)}, so only the diagnosis finds failures there."
-        )
+    waiting = kinds.why.str.startswith(WAITS).sum()
+    draft.notes = markup.say("draft_notes", draft, waiting).splitlines()
     return draft
 
 
@@ -85,10 +75,10 @@ def _widest(patterns: Iterable[Any]) -> list[Any]:
 
 def _sound_results(capture: Capture) -> pd.DataFrame:
     """The results without a fault, each with whether it `ends` its run and with the model's `reply` to it."""
-    results, kind_ids = capture.results, capture.grouped.ids[capture.numbers]
-    calls = capture.model_calls(Secrets()).drop_duplicates("turn_id").set_index("turn_id").reindex(results.turn_id)
+    table = capture.results[["tool", "turn_id", "run_id"]].assign(number=capture.numbers, kind_id=kind_ids(capture))
+    calls = capture.model_calls(Secrets()).groupby("turn_id")[["last", "reply"]].first()
+    table = table.join(calls, "turn_id")
     # Without the model call that followed, a turn is taken to have ended its run if no other came after it.
-    is_last = results.turn_id == results.turn_id.groupby(results.run_id).transform("max")
-    ends = np.where(calls["last"].isna(), is_last, calls["last"]).astype(bool)
-    table = results[["tool"]].assign(number=capture.numbers, kind_id=kind_ids, ends=ends, reply=calls.reply.array)
+    is_last = table.turn_id == table.groupby("run_id").turn_id.transform("max")
+    table["ends"] = is_last.where(table["last"].isna(), table.pop("last").eq(True))
     return table[table.kind_id.map(capture.grouped.all.diagnosis == OK)]

@@ -2,87 +2,71 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
 from workbench.gate.conditions import When
-from workbench.gate.decide import parsed
 from workbench.gate.expectations import pattern_test
 from workbench.gate.expressions import compiled
+from workbench.gate.paths import FieldPath
+from workbench.gate.replies import Template
 from workbench.gate.source import source
-from workbench.insights.export import known_secrets, without_secrets
+from workbench.insights.matches import matching
+from workbench.insights.spelling import known_secrets, without_secrets
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
-from workbench.rules.record import Record
-from workbench.rules.result import Result
-
-_Row = tuple[str | None, str, str]
-"""A tool, a setting as code, and what is wrong with it. The tool is None for a setting that is not given by tool."""
 
 
 def unused(trial: Trial) -> pd.DataFrame:
     """A row for each tool, pattern, rule and field that a gate names and that the capture never showed."""
     rows, known = [], known_secrets(trial)
     for name, candidate in trial.candidates.items():
-        gates = [gate for gate, _ in trial.agents(candidate).values() if isinstance(gate, Gate) and gate.settings()]
-        for gate in dict.fromkeys(gates):
-            for tool, setting, problem in _idle(trial, name, gate):
+        for gate in dict.fromkeys(gate for gate, _ in trial.agents(candidate).values() if isinstance(gate, Gate)):
+            for tool, setting, problem in _idle(trial, gate, trial.tables.of(name)):
                 rows.append((name, tool, without_secrets(setting, gate.secrets, known), problem))
-    return pd.DataFrame(rows, columns=["candidate", "tool", "setting", "problem"])
+    return pd.DataFrame(rows, columns=["candidate", "tool", "setting", "problem"]).drop_duplicates(ignore_index=True)
 
 
-def _idle(trial: Trial, name: str, gate: Gate) -> Iterator[_Row]:
-    by_tool: dict[str, list[Result]] = defaultdict(list)
+def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[str | None, str, str]]:
+    """The tool, the setting as code, and what is wrong with it. The tool is None if the setting is for all."""
+    results = defaultdict(list)
     for result in trial.capture.items:
-        by_tool[result.record.qualified].append(result)
-    decisions = trial.tables.of(name)[["tool", "evidence"]].drop_duplicates()
-    present, used = set(by_tool), dict[_Row, bool]()
-    for results in by_tool.values():
-        record = results[0].record
-        present |= {record.tool, record.own_name}
-        for row, test in _tests(gate, record, set(decisions.evidence[decisions.tool == record.tool])):
-            used[row] = used.get(row) or _ever_holds(trial, test, results)
-    named: dict[str, Any] = {"tools": gate.tools or (), "text_tools": gate.text_tools, "once": gate.once}
-    named |= {option: value for option, value in gate.settings().items() if isinstance(value, dict)}
-    named["secrets"] = dict(gate.secrets.allow)
-    for tool in dict.fromkeys(chain(*named.values())):
-        if tool not in present:
-            yield tool, ", ".join(option for option in named if tool in named[option]), "no result is of this tool"
-    yield from (row for row in used if not used[row])
+        record = result.record
+        for name in {record.qualified, record.tool, record.own_name, None if gate.may_stop(record) else ""}:
+            results[name].append(result)
+
+    def never(tool: str | None, test: str) -> bool:
+        if "call.context" in test and inspect.isfunction(trial.options.context):
+            return False  # A function that makes contexts is the user's code, which only the replay runs.
+        return tool in results and not any(matching(trial, results[tool], compiled(test)))
+
+    def absent(tool: str | None, paths: Iterable[FieldPath]) -> Iterator[tuple[str | None, str, str]]:
+        for path in paths:
+            if never(tool, f"any(value is not ... for value in {path.listing(exact=True)})"):
+                yield tool, source(str(path)), "no result has this field"
+
+    for option, setting in (gate.settings() | {"secrets": dict(gate.secrets.allow)}).items():
+        if option in ("tools", "text_tools", "once") or isinstance(setting, dict):
+            yield from ((tool, option, "no result is of this tool") for tool in setting if tool not in results)
+    for tool, patterns in _by_tool(gate.expect):
+        for pattern in patterns:
+            if never(tool, pattern_test(pattern)):
+                yield tool, source(pattern), "the pattern never matched"
+    for tool, rules in _by_tool(gate.rules):
+        for rule in rules:
+            if isinstance(rule, When):
+                yield from absent(tool, [part.path for part in rule.parts])
+                is_idle = never(tool, rule.expression)
+            else:  # Nor is a function run again. The evidence of a rejection names it.
+                is_idle = not decisions.evidence.str.contains(getattr(rule, "__name__", ""), regex=False).any()
+            if is_idle:
+                yield tool, source(rule), "the rule never matched"
+    for tool, reply in _by_tool(gate.reply):
+        if isinstance(reply, str):
+            yield from absent(tool, [path for path, _ in Template(reply).fields])
 
 
-def _tests(gate: Gate, record: Record, evidence: set[str]) -> Iterator[tuple[_Row, str]]:
-    """What could be wrong with a tool's settings, each with an expression that any one result can disprove it by."""
-    terms = gate.terms(record)
-    for pattern in terms.patterns:
-        yield (record.qualified, source(pattern), "the pattern never matched"), pattern_test(pattern)
-    fields = [(_owner(gate.reply, record), path) for path, _ in getattr(terms.reply, "fields", ())]
-    owner = _owner(gate.rules, record)
-    for rule, _, label in terms.rules:
-        test = str(label in evidence)
-        if isinstance(rule, When):
-            test = rule.expression
-            fields += [(owner, part.path) for part in rule.parts]
-        yield (owner, source(rule), "the rule never matched"), test
-    for tool, path in fields:
-        test = f"any(value is not ... for value in {path.listing(exact=True)})"
-        yield (tool, source(str(path)), "no result has this field"), test
-
-
-def _owner(setting: Any, record: Record) -> str | None:
-    return record.qualified if isinstance(setting, dict) else None
-
-
-def _ever_holds(trial: Trial, test: str, results: list[Result]) -> bool:
-    context, holds, call = trial.options.context, compiled(test), None
-    if "call.context" in test and inspect.isfunction(context):
-        return True  # A function that makes contexts is the user's code, which only the replay runs.
-    for result in results:
-        if "call." in test:
-            call = trial.call_of(result)
-        if not result.diagnosis.fault and holds(parsed(result, result.diagnosis.body), call):
-            return True
-    return False
+def _by_tool(setting: Any) -> Iterable[tuple[str | None, Any]]:
+    return setting.items() if isinstance(setting, dict) else [(None, setting)]

@@ -7,9 +7,11 @@ import altair as alt
 import pandas as pd
 import vl_convert
 
-from workbench.markup import colour, read_toml
-from workbench.replaying.tables import Tables
-from workbench.views.over_time import MAX_CHANGES, OverTime
+from workbench.markup import colour, read_toml, shown
+from workbench.views.bars import Bars
+from workbench.views.over_time import OverTime
+
+_MOST = 30
 
 
 class Chart(alt.VConcatChart):
@@ -24,17 +26,23 @@ class Chart(alt.VConcatChart):
         return {"image/svg+xml": svg, "image/png": png, "text/plain": "<Chart>"}, {"image/png": {"width": width}}
 
 
-def bar_chart(bars: pd.DataFrame) -> Chart:
-    """What the `bars` macro draws."""
-    if bars.empty:
-        return _stack([], title="No candidate ends a run, so nothing is saved")
-    bars = bars.assign(colour=bars.code.map(colour), order=bars.index, longest=bars["count"].max())
-    return _stack([_part("bars", rows, title) for title, rows in bars.groupby("section", sort=False)])
+def bar_chart(sections: list[Bars], empty: str) -> Chart:
+    """What the `bars` macro draws. `empty` is the title if there is nothing to draw."""
+    if not sections:
+        return _stack([], title=empty)
+    parts, longest = [], max(bars.counts.max(axis=None) for bars in sections)
+    for title, counts, outcome in sections:
+        rows = counts.head(_MOST).unstack().rename_axis(["column", "label"]).reset_index(name="count")
+        codes = rows.label.str.split(" · ").str[-1] if outcome else rows.column
+        names = rows.column if outcome else rows.column.map(shown)
+        rows = rows.assign(colour=codes.map(colour), column=names, order=rows.index, longest=longest)
+        if len(counts) > _MOST:
+            title += f" (the first {_MOST} of {len(counts):,})"
+        parts.append(_part("bars", rows, title))
+    return _stack(parts)
 
 
-def timeline_chart(tables: Tables, candidate: str, tool: str | None) -> Chart:
-    tables.of(candidate)  # Its error lists the candidates.
-    time = OverTime(tables)
+def timeline_chart(time: OverTime, candidate: str, tool: str | None) -> Chart:
     counts, rises = time.chosen(candidate, tool)
     if counts.empty and rises.empty:
         raise ValueError("There are no timed decisions to draw. Does the capture have timestamps?")
@@ -42,7 +50,7 @@ def timeline_chart(tables: Tables, candidate: str, tool: str | None) -> Chart:
     parts = [_part("timeline", rows, f"{name} (UTC)") for name, rows in counts.groupby("series")]
     if len(rises):
         rises = rises.assign(end=time.starts[-1] + time.period, colour=rises.reason.map(colour))
-        parts.append(_part("changes", rises.head(MAX_CHANGES), "sudden changes"))
+        parts.append(_part("changes", rises.head(_MOST), "sudden changes"))
     return _stack(parts, resolve={"scale": {"x": "shared", "color": "independent"}})
 
 

@@ -1,18 +1,22 @@
 """A result beside what the caller gets, with each secret and each destroyed piece of text marked."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from markupsafe import Markup
 
 from workbench import markup
+from workbench.insights.quotes import left_out
 from workbench.replaying.trial import Trial
 from workbench.rules.redaction import Piece
 
 MAX_COMPARED = 100_000
 MAX_SECRETS = 100
 """Past this many characters or secrets, a result is not compared word by word. Its secrets are listed instead."""
-_SEARCHED_RESULTS, _SEARCHED_CHARACTERS = 200, 500_000
+_SEARCHED, _SEARCHED_LENGTH = 200, 5_000
+"""How many rewritten results are searched for destroyed text, and up to what length."""
 
 
 def diff(trial: Trial, decision: int) -> Markup:
@@ -28,6 +32,12 @@ def diff(trial: Trial, decision: int) -> Markup:
     return markup.render("diff.html", pieces=pieces, secrets=secrets, marks=marks)
 
 
+def missed(trial: Trial, decision: Any) -> list[tuple[str, Any]]:
+    """For a finalised row of `decisions`, the values that the model mentioned and the final output leaves out."""
+    result = trial.masked.value(trial.capture.numbers[decision.result])
+    return left_out(result, decision.model_reply or "", decision.final_output)
+
+
 def _marks(pieces: list[Piece]) -> set[str]:
     """A final output that keeps less than it loses was written anew, as a reply is, and has destroyed nothing."""
     lengths = Counter[str]()
@@ -39,17 +49,20 @@ def _marks(pieces: list[Piece]) -> set[str]:
     return marks
 
 
+def _found(trial: Trial, rows: Any) -> Iterator[tuple[Any, Markup]]:
+    for row in rows.itertuples():
+        is_short = len(trial.tables.results.output[row.result]) <= _SEARCHED_LENGTH
+        if (row.secret or is_short) and (html := diff(trial, row.Index)):
+            yield row, html
+
+
 def diffs(trial: Trial, candidate: str | None, limit: int) -> Markup:
     """For each candidate, decisions with secrets and then those in which it overwrote something, reached ones first."""
     tables, examples = trial.tables, {}
     for name in [candidate] if candidate else tables.names:
-        rows = tables.of(name)[["tool", "call_id", "result", "reached", "findings", "final_hash", "result_hash"]]
+        rows = tables.of(name)
         rows = rows.assign(secret=rows.index.isin(tables.redactions.decision))
         edited = rows.final_hash.notna() & (rows.final_hash != rows.result_hash) & (rows.findings == "")
         rows = rows[rows.secret | edited].sort_values(["secret", "reached"], ascending=False)
-        first = rows.head(limit + _SEARCHED_RESULTS)
-        read = tables.results.output[first.result].map(len).clip(upper=MAX_COMPARED).cumsum().to_numpy()
-        searched = first[first.secret | (read <= _SEARCHED_CHARACTERS)].reset_index(names="decision")
-        found = ((row, html) for row in searched.to_dict("records") if (html := diff(trial, row["decision"])))
-        examples[name] = list(islice(found, limit)), (rows.secret & rows.reached).sum()
+        examples[name] = list(islice(_found(trial, rows.head(limit + _SEARCHED)), limit)), rows
     return markup.render("diffs.html", examples=examples)

@@ -5,7 +5,7 @@ from typing import Any
 from markupsafe import Markup
 
 from workbench.insights.score import Scored
-from workbench.views import sections
+from workbench.markup import render
 
 
 class Html:
@@ -15,7 +15,7 @@ class Html:
         self.html = html
 
     def _repr_html_(self) -> str:
-        return str(self.html)
+        return self.html
 
     def __repr__(self) -> str:
         return self.html.striptags()
@@ -24,9 +24,6 @@ class Html:
 class Score(Scored):
     """Decisions against labels, from `Replay.score`."""
 
-    def __init__(self, scored: Scored) -> None:
-        super().__init__(**vars(scored))
-
     def chart(self) -> Any:
         """An Altair chart of how often each label met each decision."""
         from workbench.views import charts
@@ -34,4 +31,4 @@ class Score(Scored):
         return charts.confusion_chart(self.confusion)
 
     def _repr_html_(self) -> str:
-        return str(sections.scores(self))
+        return render("score.html", scored=self, cell_act=None, on=None)

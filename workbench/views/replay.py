@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.captures.capture import Capture
 from workbench.captures.load import load
-from workbench.insights import trend
 from workbench.insights.callback import callback_code
 from workbench.insights.export import python_code
 from workbench.insights.labels import Labels
@@ -19,10 +16,11 @@ from workbench.insights.score import score
 from workbench.insights.unused import unused
 from workbench.replaying.candidates import Candidates
 from workbench.replaying.trial import Options, Trial
-from workbench.views import sections
-from workbench.views.bars import reason_bars, savings_bars
+from workbench.views.bars import savings_bars
+from workbench.views.decided import Decided
 from workbench.views.diffs import diffs
 from workbench.views.displays import Html, Score
+from workbench.views.examples import Examples
 
 if TYPE_CHECKING:
     from workbench.views.explorer import Explorer
@@ -52,45 +50,20 @@ def replay(
     return Replay(Trial(load(capture), candidates, options))
 
 
-class Replay:
+class Replay(Decided):
     """What the candidates decided, from `replay`. Its tables are masked, and its counts are of reached turns."""
 
     def __init__(self, trial: Trial) -> None:
-        self._trial, self._tables = trial, trial.tables
-
-    @property
-    def capture(self) -> Capture:
-        return self._trial.capture
-
-    @property
-    def candidates(self) -> dict[str, Any]:
+        super().__init__(trial.tables)
+        self._trial, self.capture = trial, trial.capture
+        self.candidates = dict(trial.candidates)
         """The candidates as they were given, by name."""
-        return dict(self._trial.candidates)
-
-    @property
-    def decisions(self) -> pd.DataFrame:
-        """One row per candidate and turn, in recorded order. `result` is a row of `capture.results`."""
-        return self._tables.decisions
-
-    @property
-    def findings(self) -> pd.DataFrame:
+        self.findings = trial.tables.findings
         """One row per harm that a candidate let through. `decision` is a row of `decisions`."""
-        return self._tables.findings
-
-    @property
-    def redactions(self) -> pd.DataFrame:
+        self.redactions = trial.tables.redactions
         """One row per secret in a finalised result. Equal fingerprints are the same secret."""
-        return self._tables.redactions
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        """One row per candidate: its turns by outcome, and its findings by kind."""
-        return self._tables.summary
-
-    @property
-    def reasons(self) -> pd.DataFrame:
-        """The turns that were rejected, redacted or crashed, counted by candidate, tool and reason."""
-        return self._tables.reasons
+        self.notes = trial.tables.notes
+        """Reasons to doubt the numbers, such as a callback that answers differently on a second pass."""
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -102,30 +75,10 @@ class Replay:
         """One row per candidate and tool: the runs that end before a call of it, and before one that went well."""
         return self._tables.unreached
 
-    @property
-    def problems(self) -> pd.DataFrame:
-        """The capture's records that could not be read, and so were not replayed."""
-        return self._tables.problems
-
-    @property
-    def notes(self) -> list[str]:
-        """Reasons to doubt the numbers, such as a callback that answers differently on a second pass."""
-        return self._tables.notes
-
     @cached_property
     def savings(self) -> pd.DataFrame:
         """One row per candidate and tool: the model calls, tokens and seconds saved, and their shares of the whole."""
         return savings(self._tables)
-
-    @cached_property
-    def series(self) -> pd.DataFrame:
-        """Turns per period: finalised, finalised but off-schema, and rejected by reason and tool."""
-        return trend.series(self._tables)
-
-    @cached_property
-    def rises(self) -> pd.DataFrame:
-        """Each sudden change in what a tool answers, and when it began."""
-        return trend.rises(self._tables)
 
     @cached_property
     def labels(self) -> Labels:
@@ -146,35 +99,19 @@ class Replay:
 
     def score(self) -> Score:
         """Wrong accepts, wrong rejects, and precision and recall by reason, against the labels."""
-        return Score(score(self._tables, self.labels))
-
-    def chart(self, *, by_tool: bool = False, findings: bool = False) -> Any:
-        """An Altair chart of rejections by reason code. `by_tool` splits the bars, and `findings` adds the harm."""
-        from workbench.views import charts
-
-        return charts.bar_chart(reason_bars(self._tables, by_tool=by_tool, findings=findings))
+        return Score(**vars(score(self._tables, self.labels)))
 
     def savings_chart(self) -> Any:
         """An Altair chart of the model calls saved and the runs harmed, by candidate and tool."""
         from workbench.views import charts
 
-        return charts.bar_chart(savings_bars(self._tables))
-
-    def timeline(self, candidate: str | None = None, *, tool: str | None = None) -> Any:
-        """An Altair chart of a candidate's decisions over time, by default the last one's, for one `tool` or all."""
-        from workbench.views import charts
-
-        return charts.timeline_chart(self._tables, candidate or self._tables.names[-1], tool)
+        return charts.bar_chart(
+            savings_bars(self._tables, self.savings), "No candidate ends a run, so nothing is saved"
+        )
 
     def diff(self, candidate: str | None = None, *, limit: int = 3) -> Html:
         """Up to `limit` results beside their final outputs, marking secrets and any harmless text destroyed."""
         return Html(diffs(self._trial, candidate, limit))
-
-    def report(self, path: str | Path) -> Path:
-        """Write one self-contained HTML file, for someone who has no notebook."""
-        from workbench.views import report
-
-        return report.write(self._tables, Path(path), self._trial)
 
     def explore(self) -> "Explorer":
         """The interactive workbench, for JupyterLab."""
@@ -202,8 +139,9 @@ class Replay:
         """
         return pytest_code(self._trial, candidate, turns, imports)
 
-    def __repr__(self) -> str:
-        return sections.as_plain_text(self._tables)
+    def _opening(self) -> dict[str, Any]:
+        return super()._opening() | {"warnings": [*self.notes, *self.score().warnings().values()]}
 
-    def _repr_html_(self) -> str:
-        return str(sections.overview(self._tables, self.unused))
+    def _page(self) -> dict[str, Any]:
+        saved = savings_bars(self._tables, self.savings)
+        return super()._page() | {"replay": self, "saved": saved, "examples": Examples(self._trial)}

@@ -1,5 +1,6 @@
 """The interactive workbench: one widget, which shows HTML made in the kernel and reports what the user does."""
 
+import gc
 import glob
 from collections.abc import Callable
 from functools import partial
@@ -11,42 +12,17 @@ import pandas as pd
 import traitlets
 
 from workbench import markup
-from workbench.captures.sample import SAMPLES
 from workbench.errors import origin
-from workbench.insights.headline import sentences
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
-from workbench.spreadsheet import to_csv
-from workbench.views.diffs import diff
-from workbench.views.explorer import decisions, drafting, files, labelling, state, tabs
-from workbench.views.explorer.listing import Listing, missed, page_of
-from workbench.views.explorer.state import State
-
-_LARGE = 5_000
-_TABS: dict[str, Callable[[State], dict[str, Any]]] = {
-    "savings": tabs.saved,
-    "decisions": decisions.tab,
-    "compare": tabs.compare,
-    "kinds": labelling.tab,
-    "rules": drafting.tab,
-    "over_time": tabs.over_time,
-    "score": tabs.scores,
-}
-"""Each gives the values for the template of its name."""
-
-
-def _selection(current: State) -> pd.DataFrame:
-    listing: Listing = _TABS[current.tab](current).get("listing") or decisions.tab(current)["listing"]
-    return listing.table.take(listing.order(current.place))
-
-
-def save_selection(current: State) -> str:
-    return f"Wrote {to_csv(_selection(current), files.free_path('selection.csv'))}."
-
+from workbench.views.decided import sentences
+from workbench.views.diffs import diff, missed
+from workbench.views.explorer import drafting, files, labelling, state
+from workbench.views.explorer.state import LARGE, State
+from workbench.views.explorer.tabs import TABS, selection
 
 _ACTIONS: dict[str, Any] = {
-    action.__name__: action
-    for action in (*state.ACTIONS, *files.ACTIONS, *labelling.ACTIONS, *drafting.ACTIONS, save_selection)
+    action.__name__: action for action in (*state.ACTIONS, *files.ACTIONS, *labelling.ACTIONS, *drafting.ACTIONS)
 }
 """Each takes the state and what the page sent. It may give a message to show."""
 
@@ -60,17 +36,18 @@ class Explorer(anywidget.AnyWidget):
 
     def __init__(self, trial: Trial, public: Callable[[Trial], Any]) -> None:
         super().__init__()
-        self._state = State(trial, public)
+        self._state = State(trial, public, self.send)
         self.on_msg(self._answer)
         self.act("restore")
-        if len(trial.capture) > _LARGE:  # A longer wait now, so that no tab stalls when it is first opened.
-            for tab in reversed(_TABS):
+        if len(trial.capture) > LARGE:  # A longer wait now, so that neither a tab nor the collector stalls a click.
+            for tab in reversed(TABS):
                 self.act("show_tab", tab)
+            gc.collect()
 
     @property
     def replay(self) -> Any:
         """The `Replay` on show. It has the candidate `draft` once the draft has been changed."""
-        return self._state.public(self._state.trial)
+        return self._state.replay
 
     @property
     def gate(self) -> Gate:
@@ -80,44 +57,41 @@ class Explorer(anywidget.AnyWidget):
     @property
     def selection(self) -> pd.DataFrame:
         """All pages of the table on show. On a tab without one, that of the Decisions tab."""
-        return _selection(self._state)
+        return selection(self._state)
 
     def act(self, name: str, *arguments: Any) -> None:
         """Do what a click or a change on the page asks for, and draw the page again."""
+        current = self._state
         try:
-            self._draw(name, message=_ACTIONS[name](self._state, *arguments))
+            self._draw(name, _ACTIONS[name](current, *arguments))
         except Exception as error:  # It would go to a log that nobody has open.
-            cause = str(error) if isinstance(error, ValueError | OSError) else f"{origin(error)}: {error}"
-            failure = self._state.masked(cause)
+            failure = str(error) if isinstance(error, ValueError | OSError) else f"{origin(error)}: {error}"
             try:
-                self._draw(name, failure=failure)
+                self._draw(name, None, failure)
             except Exception:  # The tab itself cannot be drawn, as when the labels file is damaged.
-                self._state.show_tab("savings")
-                self._draw(name, failure=failure)
+                current.show_tab("savings")
+                self._draw(name, None, failure)
 
     def _answer(self, widget: Any, request: dict[str, Any], buffers: list[memoryview]) -> None:
         self.act(*request["action"], *buffers)
         self.send({"id": request["id"]})
 
-    def _draw(self, action: str, message: str | None = None, failure: str | None = None) -> None:
-        current, trial = self._state, self._state.trial
-        values = _TABS[current.tab](current)
-        if "listing" in values:
-            values["pager"] = page_of(values["listing"], current.place)
+    def _draw(self, action: str, message: str | None, failure: str | None = None) -> None:
+        current = self._state
         self.html = markup.render(
             "explorer/page.html",
-            tabs=_TABS,
+            tabs=TABS,
             state=current,
-            tables=trial.tables,
-            about=current.kept(repr, trial.capture),
-            sentences=current.kept(sentences, trial.tables),
-            nearby=[*SAMPLES, *glob.glob("*")],
-            diff=partial(diff, trial),
-            missed=partial(missed, trial),
+            tables=current.tables,
+            about=current.kept(repr, current.trial.capture),
+            sentences=current.kept(sentences, current.tables),
+            nearby=glob.glob("*"),
+            diff=partial(diff, current.trial),
+            missed=partial(missed, current.trial),
             action=action,
             message=message,
             failure=failure,
-            **values,
+            **TABS[current.tab](current),
         )
 
     def __repr__(self) -> str:

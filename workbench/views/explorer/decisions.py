@@ -1,31 +1,26 @@
 """The Decisions tab: bars, filters and the table."""
 
-import dataclasses
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from workbench import markup
+from workbench.markup import shown
 from workbench.replaying.tables import COURSES, Tables
 from workbench.rules.reasons import FINDINGS
-from workbench.views.bars import LET_THROUGH, reason_bars
+from workbench.views.bars import Bars, reason_bars
 from workbench.views.explorer.listing import Listing
 from workbench.views.explorer.state import State
 
-Mask = NDArray[np.bool_]
-_NARROWING = ("agent", "text")
-"""With `tool`, these are the filters that the bars follow. A click on a bar sets all the others."""
-
 
 def tab(state: State) -> dict[str, Any]:
-    tables = state.trial.tables
-    narrowing = tuple(choice for choice in state.chosen.items() if choice[0] in _NARROWING)
+    """The bars follow three of the filters. A click on a bar sets all the others."""
+    filters = state.chosen.items()
     return {
-        "options": state.kept(_options, tables),
-        "bars": state.kept(_bars, state, narrowing, state.chosen.get("tool")),
-        "listing": Listing(tables.decisions, _meeting(state, state.chosen.items())),
+        "options": state.kept(_options, state.tables),
+        "bars": state.kept(_bars, state, *(one for one in filters if one[0] in ("tool", "agent", "text"))),
+        "listing": Listing(state.tables.decisions, _meeting(state, filters), state.place),
     }
 
 
@@ -34,26 +29,14 @@ def _options(tables: Tables) -> dict[str, Any]:
     return options | {"candidate": tables.names, "outcome": COURSES, "finding": FINDINGS}
 
 
-def _bars(state: State, narrowing: Any, tool: str | None) -> pd.DataFrame:
-    """A bar's index is the filters that select its turns."""
-    tables = state.trial.tables
-    if narrowing:
-        keep = _meeting(state, narrowing)
-        decisions = tables.decisions[["candidate", "tool", "outcome", "reason", "reached"]]
-        tables = dataclasses.replace(
-            tables, decisions=decisions[keep], findings=tables.harm[keep[tables.harm.decision]]
-        )
-    bars = reason_bars(tables, findings=True, tool=tool)
-    filters = bars[["candidate", "outcome", "reason"]].assign(finding="")
-    filters[bars.outcome == LET_THROUGH] = filters.assign(outcome="", reason="", finding=bars.reason)
-    return bars.set_axis(pd.MultiIndex.from_frame(filters))
+def _bars(state: State, *filters: Any) -> list[Bars]:
+    return reason_bars(state.tables, keep=_meeting(state, filters))
 
 
-def _meeting(state: State, filters: Any) -> Mask:
-    tables = state.trial.tables
-    keep = np.ones(len(tables.decisions), bool)
+def _meeting(state: State, filters: Any) -> Any:
+    keep = np.ones(len(state.tables.decisions), bool)
     for name, value in filters:
-        keep &= state.kept(_mask, tables, name, value)
+        keep &= np.asarray(state.kept(_mask, state.tables, name, value))
     return keep
 
 
@@ -62,25 +45,28 @@ def _mask(tables: Tables, name: str, value: str) -> Any:
         return _search(tables, value.strip().lower())
     if name == "finding":
         return tables.decisions.index.isin(tables.harm.decision[tables.harm.finding == value])
-    column = tables.courses if name == "outcome" else tables.decisions[name]
-    return (column == value).to_numpy()
+    return (tables.courses if name == "outcome" else tables.decisions[name]) == value
 
 
-def _search(tables: Tables, needle: str) -> Mask:
+def _search(tables: Tables, needle: str) -> Any:
     """The decisions that show this text, or whose turn holds it. Only masked text is searched."""
+    caseless = max(re.findall(r"[\W\d_\u3000-\U0010ffff]*", needle), key=len)
 
-    def holding(texts: Any) -> Mask:
-        return np.array([isinstance(text, str) and needle in text.lower() for text in texts], bool)
+    def holding(table: pd.DataFrame) -> Any:
+        """Lowering a long text is slow, so the part of the needle that has no case is looked for first."""
+        found = np.zeros(len(table), bool)
+        for _, texts in table.items():
+            if texts.dtype == object:
+                found |= [bool(text) and caseless in text and needle in text.lower() for text in texts.tolist()]
+            else:
+                found |= texts.str.contains(needle, case=False, regex=False, na=False).to_numpy()
+        return found
 
     decisions, results = tables.decisions, tables.results
-    in_result = holding(results.output) | holding(results.arguments) | holding(results.call_id.tolist())
-    found = decisions.turn_id.isin(results.turn_id[in_result]).to_numpy() | holding(decisions.model_reply)
-    rewritten = (decisions.final_hash != decisions.result_hash).to_numpy()
-    found[rewritten] |= holding(decisions.final_output[rewritten])
-    short = decisions[["candidate", "conversation", "run", "agent", "tool", "reason", "findings", "evidence"]]
-    minutes = decisions.timestamp.dt.floor("min")
-    for name, column in short.assign(outcome=decisions.outcome, course=tables.courses, time=minutes).items():
-        codes, values = pd.factorize(column)
-        words = values.strftime("%a %Y-%m-%d %H:%M") if name == "time" else values.map(markup.shown)  # type: ignore[attr-defined]
-        found |= np.isin(codes, np.flatnonzero(holding(words) | holding(values)))
-    return found
+    minutes = results.timestamp.dt.floor("min")
+    in_time = minutes.isin([minute for minute in minutes.dropna().unique() if needle in f"{minute}"[:16]])
+    in_result = in_time | holding(results[["conversation", "run", "agent", "tool", "call_id", "arguments", "output"]])
+    rewritten = decisions.final_output.where(decisions.final_hash != decisions.result_hash, None)
+    words = decisions[["candidate", "outcome", "reason", "findings", "evidence", "model_reply"]].assign(final=rewritten)
+    in_course = tables.courses.isin([course for course in COURSES if needle in shown(course)])
+    return in_course | holding(words) | decisions.turn_id.isin(results.turn_id[in_result])

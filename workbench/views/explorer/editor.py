@@ -4,10 +4,8 @@ import os
 from itertools import product
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from workbench import atomic
-from workbench.insights.export import known_secrets, without_secrets
+from workbench.insights.spelling import known_secrets, without_secrets
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
 from workbench.views.explorer.form import GateForm, ToolForm, form_of
@@ -23,67 +21,51 @@ class Editor:
         self.baseline = next((name for name in reversed(gates) if name != DRAFT), trial.tables.names[0])
         """The candidate that the draft is compared with."""
         self.base = self.gate = next(reversed(gates.values()), Gate())
-        self.forms = [form_of(self.base, _tools(trial))]
-        self.kept_forms = 1
-        """How many forms Undo leaves. One click too many must not delete the draft of an earlier day."""
+        self.form = self.start = form_of(self.base, trial.tables.results.tool.value_counts().index)
+        self.earlier: list[GateForm] = []
         self.known: set[str] = set()
         # Jupyter names the notebook here. Each has its own draft.
         self.path = Path(f".{Path(os.environ.get('JPY_SESSION_NAME', 'workbench')).stem}.draft.json").absolute()
         self.meet(trial)
 
-    @property
-    def form(self) -> GateForm:
-        return self.forms[-1]
-
-    @property
-    def changed(self) -> bool:
-        return self.form != self.forms[0]
-
     def meet(self, trial: Trial) -> None:
-        """Learn of a capture's secrets, and give each of its tools a place in the form."""
+        """Learn of a capture's secrets, and give each of its tools a place in the forms."""
         self.known |= known_secrets(trial)
-        for form, tool in product(self.forms, _tools(trial)):
+        for form, tool in product([self.start, self.form, *self.earlier], trial.tables.results.tool.unique()):
             form.tools.setdefault(tool, ToolForm())
-        self._build()
+        self._use(self.form)
 
     def restore(self, trial: Trial) -> None:
+        """Undo does not take this back: one click too many must not delete the draft of an earlier day."""
         try:
-            self.forms.append(GateForm.model_validate_json(self.path.read_bytes()))
-        except ValidationError:
+            self.form = GateForm.model_validate_json(self.path.read_bytes())
+        except ValueError:
             raise ValueError(f"{self.path.name} is damaged, so the draft starts anew. A change replaces it.") from None
-        self.kept_forms = len(self.forms)
         self.meet(trial)
 
     def change(self, form: GateForm) -> None:
         if form != self.form:
-            self.forms.append(form)
-            self._build()
+            self.earlier.append(self.form)
+            self._use(form)
 
     def undo(self) -> None:
-        if len(self.forms) > self.kept_forms:
-            self.forms.pop()
-            self._build()
+        if self.earlier:
+            self._use(self.earlier.pop())
 
     def save(self) -> None:
-        if self.changed:
-            atomic.replace(self.path, [self.shown.model_dump_json(indent=1, exclude_defaults=True).encode()])
-        else:
+        if self.form == self.start:
             self.path.unlink(missing_ok=True)
+        else:
+            atomic.replace(self.path, [self.shown.model_dump_json(indent=1, exclude_defaults=True).encode()])
 
     def without_secrets(self, code: str) -> str:
         return without_secrets(code, self.gate.secrets, self.known)
 
-    def _build(self) -> None:
-        self.problem = ""
-        """Why the form makes no gate. The last good one then stays."""
+    def _use(self, form: GateForm) -> None:
+        self.form, self.problem = form, ""
         try:
-            self.gate = self.form.gate(self.base) if self.changed else self.base
-        except (ValueError, TypeError) as error:
+            self.gate = self.base if form == self.start else form.gate(self.base)
+        except (ValueError, TypeError) as error:  # The last good gate stays.
             self.problem = str(error)
-        text = self.form.model_dump_json(exclude_defaults=True)
-        self.shown = GateForm.model_validate_json(self.without_secrets(text))
+        self.shown = GateForm.model_validate_json(self.without_secrets(form.model_dump_json(exclude_defaults=True)))
         """The form without any text that spells a secret. Only this is drawn or saved."""
-
-
-def _tools(trial: Trial) -> list[str]:
-    return list(trial.tables.results.tool.value_counts().index)

@@ -3,24 +3,17 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import reduce
 from operator import and_
 from typing import Any, Literal
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from workbench.gate.conditions import When
 from workbench.gate.source import source
 from workbench.live.gate import Gate
 from workbench.rules.redaction import MARKER
-
-_TYPES: dict[str, TypeAdapter[Any]] = {"number": TypeAdapter(int | float), "flag": TypeAdapter(bool)}
-_FORMS = {
-    "number": "Write a number, such as 30000 or 9.99.",
-    "flag": "Write true or false.",
-    "": 'Write JSON, with double quotes, such as "paid" or [1, 2].',
-}
 
 
 class ConditionForm(BaseModel):
@@ -28,30 +21,29 @@ class ConditionForm(BaseModel):
     test: str = "equals"
     value: str = ""
     type: str = ""
-    """How the value is read: as `text`, as a `number`, as a `flag`, or else as JSON."""
+    """The field's. A value for one that holds `text` needs no quotes. Any other value is JSON."""
 
     def operand(self) -> Any:
         """The value, read by its type. Raises ValueError."""
         text = self.value.strip()
-        kind = {"above": "number", "below": "number", "missing": "flag"}.get(self.test, self.type)
         if self.test == "matches":
             return self.value
-        is_json = text.startswith(('"', "'", "["))
-        if kind == "number" and not is_json and re.search(r"\d[,，]\d", text):  # 1,500 may be one number or two.
+        if text.startswith("[") or not self.test.endswith("one_of"):
+            return self._read(text)
+        if self.type == "number" and re.search(r"\d[,，]\d", text):  # 1,500 may be one number or two.
             raise ValueError(f"Write numbers for {self.field} with no comma between digits, as in 1500.5 or 10, 20.")
-        is_list = self.test.endswith("one_of")
+        return list(map(self._read, _filled(re.split("[,，]", text))))
+
+    def _read(self, text: str) -> Any:
+        if self.type == "text" and self.test in ("equals", "one_of", "not_one_of") and text[0] not in "\"'[":
+            return text
         try:
-            if is_list and text.startswith('"'):
-                return json.loads(f"[{text}]")
-            if is_json or not kind:
-                return json.loads(text)
-            read = _TYPES[kind].validate_python if kind in _TYPES else str.strip
-            if is_list:
-                return [read(item.strip()) for item in re.split("[,，]", text) if item.strip()]
-            return read(text)
+            return json.loads(text.lower() if text.isalpha() else text)
         except ValueError:
-            remedy = _FORMS.get(kind, _FORMS[""])
-            raise ValueError(f"The value for {self.field} cannot be read. {remedy}") from None
+            raise ValueError(
+                f"The value for {self.field} cannot be read. "
+                "Write a number with no comma between digits, true or false, or text in double quotes."
+            ) from None
 
 
 class RuleForm(BaseModel):
@@ -91,16 +83,13 @@ class GateForm(BaseModel):
         expect, rules, replies = {}, {}, {}
         for tool, terms in ending.items():
             if terms.restricted:
-                expect[tool] = [_pattern(text) for text in _filled(terms.expect)]
-            listed: list[Any] = [when for rule in terms.rules if (when := rule.when()) is not None]
-            functions = functions_of(base, tool)
-            function = functions.pop("reply", None)
-            for place, rule in functions.items():
-                listed.insert(place, rule)
-            if listed:
+                expect[tool] = list(map(_pattern, _filled(terms.expect)))
+            whens = [when for rule in terms.rules if (when := rule.when()) is not None]
+            if listed := whens + rule_functions(base, tool):
                 rules[tool] = listed
-            if reply := terms.reply.strip() or function:
-                replies[tool] = reply
+            reply = _given(base.reply, tool)
+            if terms.reply.strip() or callable(reply):
+                replies[tool] = terms.reply.strip() or reply
         secrets = {"patterns": _filled(self.patterns), "fields": _filled(self.fields), "personal": self.personal}
         changes: dict[str, Any] = {
             "tools": list(ending),
@@ -115,7 +104,7 @@ class GateForm(BaseModel):
         return Gate(**base.settings() | changes)
 
 
-def form_of(gate: Gate, tools: list[str]) -> GateForm:
+def form_of(gate: Gate, tools: Iterable[str]) -> GateForm:
     """The form of a gate, with an entry for each of these tools and for each that it names."""
     forms = {}
     for tool in [*(gate.tools or ()), *filter(None, gate.all_terms()), *tools]:
@@ -133,15 +122,14 @@ def form_of(gate: Gate, tools: list[str]) -> GateForm:
     )
 
 
-def functions_of(gate: Gate, tool: str) -> dict[Any, Any]:
-    """What a form cannot hold: a tool's rules that are functions, by their place, and a function for its `reply`."""
-    found = dict(enumerate(_given(gate.rules, tool) or ())) | {"reply": _given(gate.reply, tool)}
-    return {place: value for place, value in found.items() if callable(value) and not isinstance(value, When)}
+def rule_functions(gate: Gate, tool: str) -> list[Any]:
+    """A tool's rules that a form cannot hold."""
+    return [rule for rule in _given(gate.rules, tool) or () if not isinstance(rule, When)]
 
 
 def _given(setting: Any, tool: str) -> Any:
     """What a setting says about a tool, whether it is given by tool or for all."""
-    return setting.get(tool) if isinstance(setting, Mapping) else setting
+    return setting.get(tool) if isinstance(setting, dict) else setting
 
 
 def _rule_form(rule: When) -> RuleForm:

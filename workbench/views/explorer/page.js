@@ -99,7 +99,12 @@ function render({ model, el }) {
     ask([...JSON.parse(event.target.dataset.act), event.target.elements[0].value]);
   });
 
-  const answered = ({ id }) => waiting.get(id)?.();
+  // The kernel answers a request, or has a note to show while it still works.
+  function answered({ id, note }) {
+    if (note) el.querySelector(".busy").firstChild.nodeValue = note;
+    waiting.get(id)?.();
+  }
+
   model.on("msg:custom", answered);
   model.on("change:html", draw);
   el.classList.add("wb");

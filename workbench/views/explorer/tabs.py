@@ -1,47 +1,109 @@
-"""The tabs that only show: Savings, Compare, Over time and Score."""
+"""The tabs. Each function gives the values for the template of its tab's name."""
 
+from collections.abc import Callable
 from typing import Any
 
-from workbench.insights.score import Scored, score
+import pandas as pd
+
+from workbench.gate.settings import SKIPPABLE
+from workbench.gate.source import source
+from workbench.insights.review import kind_ids
+from workbench.rules.reasons import SCHEMA_MISMATCH
+from workbench.rules.redaction.secrets import PERSONAL_KINDS
 from workbench.views.bars import savings_bars
+from workbench.views.explorer import decisions
+from workbench.views.explorer.form import RuleForm, rule_functions
+from workbench.views.explorer.labelling import reviewed
 from workbench.views.explorer.listing import Listing
+from workbench.views.explorer.paths_seen import fields_of, matched
 from workbench.views.explorer.state import State
 from workbench.views.over_time import OverTime
 
-_MISTAKES = {"wrong_accepts": "wrong accept", "wrong_rejects": "wrong reject"}
+
+def _savings(state: State) -> dict[str, Any]:
+    return {"saved": savings_bars(state.tables, state.replay.savings)}
 
 
-def saved(state: State) -> dict[str, Any]:
-    return {"saved": state.kept(savings_bars, state.trial.tables)}
+def _compare(state: State) -> dict[str, Any]:
+    names = state.tables.names
+    return _moves(state, state.chosen.get("a", names[0]), state.chosen.get("b", names[-1]))
 
 
-def compare(state: State) -> dict[str, Any]:
-    names = state.trial.tables.names
-    return moves(state, state.chosen.get("a", names[0]), state.chosen.get("b", names[-1]))
-
-
-def moves(state: State, a: str, b: str) -> dict[str, Any]:
+def _moves(state: State, a: str, b: str) -> dict[str, Any]:
     """The values for `moves.html`: the turns in the chosen cell of the matrix, or else all that differ."""
-    tables, chosen = state.trial.tables, state.chosen
-    table = state.kept(tables.beside, a, b)
+    table, chosen = state.kept(state.tables.beside, a, b), state.chosen
     keep = table.differs
     if "before" in chosen:
         keep = (table.outcome_a == chosen["before"]) & (table.outcome_b == chosen["after"])
-    return {"a": a, "b": b, "matrix": state.kept(tables.moves, a, b), "listing": Listing(table, keep)}
+    matrix = state.kept(state.tables.moves, a, b)
+    return {"a": a, "b": b, "matrix": matrix, "listing": Listing(table, keep, state.place)}
 
 
-def over_time(state: State) -> dict[str, Any]:
-    return {"time": state.kept(OverTime, state.trial.tables)}
+def _kinds(state: State) -> dict[str, Any]:
+    kinds, chosen = reviewed(state), state.chosen
+    keep = kinds.tool == chosen.get("tool", kinds.tool)
+    if "waiting" in chosen:
+        keep &= kinds.why.str.startswith("waits")
+    if "kind" in chosen:
+        keep = kind_ids(state.trial.capture) == chosen["kind"]
+    return {"kinds": kinds, "listing": Listing(state.tables.results if "kind" in chosen else kinds, keep, state.place)}
 
 
-def scored(state: State) -> Scored:
-    return state.kept(score, state.trial.tables, state.labels, labelled=True)
+def _rules(state: State) -> dict[str, Any]:
+    editor, chosen = state.editor, state.chosen
+    tool = chosen.setdefault("tool", next(iter(editor.form.tools)))
+    rules = [_checked(state, tool, rule) for rule in editor.form.tools[tool].rules]
+    values = _moves(state, editor.baseline, state.drafted)
+    if "rule" in chosen:
+        values["listing"] = Listing(state.tables.results, rules[chosen["rule"]]["mask"], state.place)
+    turns = state.tables.of(state.drafted)
+    of_tool = turns.tool == tool
+    return values | {
+        "fields": state.kept(fields_of, state.trial, tool),
+        "rules": rules,
+        "functions": map(source, rule_functions(editor.base, tool)),
+        "finalised": turns.index[of_tool & turns.final_hash.notna()],
+        "misfits": turns.evidence[of_tool & (turns.reason == SCHEMA_MISMATCH)].value_counts(),
+        "checks": SKIPPABLE,
+        "personal": PERSONAL_KINDS,
+    }
 
 
-def scores(state: State) -> dict[str, Any]:
-    tables, chosen = state.trial.tables, state.chosen
-    table = scored(state).mistakes
+def _checked(state: State, tool: str, rule: RuleForm) -> dict[str, Any]:
+    """A rule's reason code and the results that it matches, or its problem. Nothing, until it is filled in."""
+    try:
+        when = rule.when()
+    except (ValueError, TypeError) as error:
+        return {"problem": str(error)}
+    return {} if when is None else {"code": when.code, "mask": state.kept(matched, state.trial, tool, when)}
+
+
+def _over_time(state: State) -> dict[str, Any]:
+    return {"time": state.kept(OverTime, state.tables)}
+
+
+def _score(state: State) -> dict[str, Any]:
+    scored, chosen = state.kept(state.replay.score, labelled=True), state.chosen
+    table = scored.mistakes
     keep = table.mistake.notna()
-    if chosen:
-        keep = (table.candidate == tables.names[chosen["candidate"]]) & (table.mistake == _MISTAKES[chosen["mistakes"]])
-    return {"scored": scored(state), "listing": Listing(table, keep)}
+    if chosen:  # A row and a column of the summary, such as `wrong_accepts`.
+        mistake = chosen["mistakes"].replace("_", " ").removesuffix("s")
+        keep = (table.candidate == state.tables.names[chosen["candidate"]]) & (table.mistake == mistake)
+    return {"scored": scored, "listing": Listing(table, keep, state.place)}
+
+
+TABS: dict[str, Callable[[State], dict[str, Any]]] = {
+    "savings": _savings,
+    "decisions": decisions.tab,
+    "compare": _compare,
+    "kinds": _kinds,
+    "rules": _rules,
+    "over_time": _over_time,
+    "score": _score,
+}
+
+
+def selection(state: State) -> pd.DataFrame:
+    """All pages of the table on show, or else of the decisions."""
+    listing: Listing = TABS[state.tab](state).get("listing") or decisions.tab(state)["listing"]
+    return listing.table.take(listing.order)
