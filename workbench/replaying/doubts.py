@@ -46,6 +46,4 @@ def _cause(job: Job, turns: Sequence[Turn]) -> str:
         return "The likely cause is context=, which takes the place of the recorded context."
     if any(result.record.rebuilt for turn in turns for result in turn):
         return "The likely cause is a result whose class was not imported when the capture was loaded."
-    if any(job.moments[turn_key(turn[0].record)].context is not None for turn in turns):
-        return "Either its code has changed, or it reads a part of the context that is secret or not plain data."
-    return "Either its code has changed, or it depends on something that was not recorded, such as a database."
+    return "Either its code has changed, or it reads what was not recorded: a database, or a secret in the context."

@@ -23,7 +23,7 @@ def ask_in_parallel(job: Job, n_jobs: int) -> list[Assessment]:
     except Exception as error:
         cause = f"{job.name!r} cannot be sent to other processes ({type(error).__name__})"
         raise TypeError(f"{cause}: it holds a lock, a connection or the like. Replay it with n_jobs=1.") from None
-    shares = _shares(job, min(_MOST_TURNS, len(job.turns) / (2 * joblib.effective_n_jobs(n_jobs))))
+    shares = _shares(job, 2 * joblib.effective_n_jobs(n_jobs) + len(job.turns) // _MOST_TURNS)
     passes = joblib.Parallel(n_jobs, return_as="generator")(joblib.delayed(ask)(_part(job, share)) for share in shares)
     assessments, remembers = [NEUTRAL] * len(job.turns), False
     for share, done in zip(shares, progress(passes, f"Replaying {job.name}", "parts", len(shares)), strict=True):
@@ -35,17 +35,13 @@ def ask_in_parallel(job: Job, n_jobs: int) -> list[Assessment]:
     return assessments
 
 
-def _shares(job: Job, size: float) -> list[list[int]]:
-    """The indexes of the turns, in shares of about this size."""
-    conversations = defaultdict(list)
+def _shares(job: Job, count: int) -> list[list[int]]:
+    """The indexes of the turns, in up to `count` shares."""
+    conversations: dict[str, int] = {}
+    shares = defaultdict(list)
     for index, turn in enumerate(job.turns):
-        conversations[turn[0].record.conversation].append(index)
-    shares: list[list[int]] = [[]]
-    for indexes in conversations.values():
-        if len(shares[-1]) >= size:
-            shares.append([])
-        shares[-1] += indexes
-    return [sorted(share) for share in shares]
+        shares[conversations.setdefault(turn[0].record.conversation, len(conversations)) % count].append(index)
+    return list(shares.values())
 
 
 def _part(job: Job, share: list[int]) -> Job:

@@ -1,6 +1,5 @@
 """One candidate's assessments as the rows of masked tables."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -8,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from workbench.captures.capture import Capture
 from workbench.captures.masker import column_of, objects, strings, texts
 from workbench.markup import clip, counted
 from workbench.replaying.assess import Assessment, Finding
 from workbench.replaying.finals import shown_finals
-from workbench.replaying.tables import reached
+from workbench.replaying.tables import missed_tools, reached
 from workbench.rules.diagnosis import digest
 from workbench.rules.reasons import CRASHED, EARLY_STOP, FINALISED, SENSITIVE
 from workbench.rules.redaction import Secrets
@@ -53,9 +51,13 @@ class RowMaker:
         for turn in strays:
             if all(found.finding != SENSITIVE for found in findings[turn]):
                 findings[turn] += (Finding(assessments[turn].position, SENSITIVE, _STRAY),)
-        for turn, missed in self._early_stops(is_reached).items():
+        missed = missed_tools(self.results, is_reached)
+        for turn in np.flatnonzero(is_reached & np.isin(run_ids, list(missed))):
             if finals[turn] is not None:
-                findings[turn] += (Finding(assessments[turn].position, EARLY_STOP, missed),)
+                tools = missed[run_ids[turn]]
+                names = clip(", ".join(dict.fromkeys(tools)), 120)
+                words = f"ends the run before {counted(len(tools), 'more call')}: {names}"
+                findings[turn] += (Finding(assessments[turn].position, EARLY_STOP, words),)
         hashes = chosen["result_hash"].to_numpy().tolist()
         for turn, (final, output) in enumerate(zip(finals, self.results.output.to_numpy()[rows], strict=True)):
             if final is not output:
@@ -98,24 +100,6 @@ class RowMaker:
             if assessments[turn].outcome == CRASHED:  # An exception's message can quote pieces too small to know.
                 evidence[turn] = evidence[turn].partition(": ")[0]
         return reasons, evidence
-
-    def _early_stops(self, is_reached: NDArray[np.bool_]) -> dict[int, str]:
-        """The evidence, by turn, for those that end their run before calls that the recording shows."""
-        reached_calls = is_reached[self.results.turn_id]
-        if reached_calls.all():
-            return {}
-        last_turns, missed = {}, defaultdict(list)
-        calls = zip(self.results.run_id, self.results.turn_id, self.results.tool.tolist(), reached_calls, strict=True)
-        for run, turn, tool, is_made in calls:
-            if is_made:
-                last_turns[run] = turn
-            else:
-                missed[last_turns[run]].append(tool)
-        evidence = {}
-        for turn, tools in missed.items():
-            names = clip(", ".join(dict.fromkeys(tools)), 120)
-            evidence[turn] = f"ends the run before {counted(len(tools), 'more call')}: {names}"
-        return evidence
 
     def _table(self, decisions: pd.DataFrame, by_turn: list[Any], *fields: str) -> pd.DataFrame:
         """A table with a row for each of the turns' findings or fates."""

@@ -1,5 +1,6 @@
 """All that a replay or an audit log shows: a few masked tables that join on ids, and the counts that follow."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.captures.masker import strings
+from workbench.captures.masker import texts
 from workbench.rules.reasons import (
     ACCEPTED,
     CRASHED,
@@ -32,6 +33,14 @@ COURSES = (*OUTCOMES, NEVER_REACHED)
 def reached(ends: NDArray[np.bool_], runs: Any) -> NDArray[np.bool_]:
     """Whether each turn comes no later than the first that `ends` its run."""
     return np.asarray(pd.Series(ends).groupby(runs, dropna=False).cumsum().to_numpy() == ends)
+
+
+def missed_tools(results: pd.DataFrame, is_reached: NDArray[np.bool_]) -> dict[int, list[str]]:
+    """By `run_id`, the tool of each call that the recording shows in a turn which is not reached."""
+    rows, missed = ~is_reached[results.turn_id], defaultdict(list)
+    for run, tool in zip(results.run_id[rows].tolist(), results.tool[rows].tolist(), strict=True):
+        missed[run].append(tool)
+    return dict(missed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,41 +109,30 @@ class Tables:
         return table.groupby(columns, sort=False).size().reset_index(name="count")
 
     @cached_property
-    def stops(self) -> pd.DataFrame:
-        """The decisions that end their runs, by a final output or by a crash."""
-        return self.decisions[self.courses.isin([*FINALISED, CRASHED])]
-
-    @cached_property
-    def _missed(self) -> pd.DataFrame:
-        """One row per candidate and call that the recording shows after the end of its run."""
-        turns = self.decisions[["candidate", "turn_id"]][~self.decisions.reached]
-        return turns.merge(self.results[["turn_id", "run_id", "tool", "diagnosis"]], on="turn_id")
-
-    @cached_property
     def runs(self) -> pd.DataFrame:
         runs = self.results.groupby("run_id").agg(
             conversation=("conversation", "first"), run=("run", "first"), calls=("tool", "size")
         )
-        table = strings(self.names).to_frame("candidate").merge(runs.reset_index(), how="cross")
-        table = table.set_index(["candidate", "run_id"])
-        stops = self.stops.set_index(["candidate", "run_id"]).reindex(table.index)
-        tools: dict[Any, list[str]] = {}
-        for candidate, run, tool in self._missed[["candidate", "run_id", "tool"]].itertuples(index=False):
-            tools.setdefault((candidate, run), []).append(tool)
-        missed = [tools.get(key, ()) for key in table.index]
-        table = table.assign(
-            ended_by=stops.outcome.fillna("model"),
-            stop_turn=stops.turn.convert_dtypes(),
-            stop_tool=stops.tool,
-            stop_call_id=stops.call_id,
-            never_reached=np.array(list(map(len, missed)), int),
-            never_reached_tools=strings(list(map(", ".join, missed))).array,
-        )
-        return table.reset_index("candidate").reset_index(drop=True)
+        tables = {}
+        for name in self.names:
+            own = self.of(name)
+            stops = own[own.reached & own.outcome.isin([*FINALISED, CRASHED])].set_index("run_id").reindex(runs.index)
+            missed = missed_tools(self.results, own.reached.to_numpy())
+            tools = [missed.get(run, ()) for run in runs.index]
+            tables[name] = runs.assign(
+                ended_by=stops.outcome.fillna("model"),
+                stop_turn=stops.turn.convert_dtypes(),
+                stop_tool=stops.tool,
+                stop_call_id=stops.call_id,
+                never_reached=np.array(list(map(len, tools)), int),
+                never_reached_tools=texts(list(map(", ".join, tools))),
+            )
+        return pd.concat(tables, names=["candidate"]).reset_index("candidate").reset_index(drop=True)
 
     @cached_property
     def unreached(self) -> pd.DataFrame:
-        calls = self._missed
+        calls = self.decisions[["candidate", "turn_id"]][~self.decisions.reached]
+        calls = calls.merge(self.results[["turn_id", "run_id", "tool", "diagnosis"]])
         calls = calls.assign(sound=calls.run_id.mask(calls.diagnosis.isin([TOOL_FAILED, INVALID_JSON])))
         groups = calls.groupby(["candidate", "tool"], sort=False)
         table = groups.agg(runs=("run_id", "nunique"), runs_before_success=("sound", "nunique")).reset_index()
