@@ -31,9 +31,7 @@ TESTS = st.one_of(
 )
 WHENS = st.builds(lambda path, test: wb.When(path, **dict([test])), PATHS, TESTS)
 PATTERNS = st.dictionaries(NAMES, SCALARS | st.sampled_from([..., list, float, {}]), max_size=2) | st.just("p *")
-TEMPLATES = st.builds(
-    str.replace, st.sampled_from(["is {@}", "{@:.1f}", '{{"k": "{@}"}}', "{{'@'}}"]), st.just("@"), PATHS
-)
+TEMPLATES = st.builds(str.replace, st.sampled_from(["is {@}", "{@:.1f}", '"{@}"', "{{'@'}}"]), st.just("@"), PATHS)
 GATES = st.builds(
     wb.Gate,
     tools=st.sampled_from([None, ["tool"]]),
@@ -143,7 +141,7 @@ def test_a_gate_without_tools_gives_a_callback_that_says_so():
 
 
 def test_the_gate_of_an_agent_is_exported_under_its_output_type():
-    gate = wb.Gate(reply='{{"cents": {n}}}')
+    gate = wb.Gate(reply=lambda result: {"cents": result["n"]})
     agent = Agent("a", tools=[returning("tool", {"n": 7})], output_type=Paid, tool_use_behavior=gate)
     module = module_of(agent, capture_of({"n": 7}, {"n": "many"}))
     assert "Paid" not in module

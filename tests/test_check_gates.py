@@ -33,7 +33,7 @@ GATES = {
     "a reply from lists": wb.Gate(reply="{items[*].sku}, {legs[1].to} for {call.arguments.guest}"),
     "a fixed reply": wb.Gate(reply="Done."),
     "a function": wb.Gate(reply=lambda result, call: f"{call.tool}: {result['receipt']}"),
-    "a typed reply": wb.Gate(output_type=Paid, reply='{{"number": "{receipt}", "total": {amount}}}'),
+    "a typed reply": wb.Gate(output_type=Paid, reply=lambda result: {"number": result["receipt"], "total": 1}),
     "a type and a pattern": wb.Gate(output_type=Paid, expect={"pay": [{"number": "P-*"}]}),
 }
 

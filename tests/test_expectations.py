@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.gate.expectations import matches
+from workbench.gate.expectations import matcher
 from workbench.gate.source import source
 
 CASES = [
@@ -44,23 +44,23 @@ CASES = [
 
 @pytest.mark.parametrize(("pattern", "value", "expected"), CASES)
 def test_a_pattern_matches_its_kind_and_prints_as_itself(pattern, value, expected):
-    assert matches(pattern, value) is expected
+    assert matcher(pattern)(value) is expected
     assert eval(source(pattern)) == pattern
 
 
 @pytest.mark.parametrize("pattern", [str, {"a": int}, {1: "a"}, {"a": {"x", "y"}}, {"a": float("nan")}, len])
 def test_a_pattern_that_cannot_work_is_refused(pattern):
     with pytest.raises(TypeError):
-        matches(pattern, {})
+        matcher(pattern)({})
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.text("*[]?!^-\\'\"\n a{}"), st.text())
 def test_escaped_text_matches_only_itself(text, more):
     escaped = text.replace("*", "[*]")
-    assert matches(escaped + "*", text + more)
-    assert matches({text: escaped}, {text: text + more}) is (more == "")
+    assert matcher(escaped + "*")(text + more)
+    assert matcher({text: escaped})({text: text + more}) is (more == "")
 
 
 def test_many_stars_do_not_backtrack():
-    assert not matches("*a" * 30 + "*b", "a" * 200_000)
+    assert not matcher("*a" * 30 + "*b")("a" * 200_000)

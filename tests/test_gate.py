@@ -150,7 +150,6 @@ PAID = {"t": [{"status": "paid"}, "Sent to *"]}
         ({"reply": "{call.arguments.api_key}", "on_secret": "reject"}, {}, "sensitive"),
         ({"reply": lambda result: Receipt(cents=result["n"]), "output_type": Receipt}, {"n": 5}, "cents=5 link=''"),
         ({"reply": lambda result: Receipt(cents=result["n"]), "output_type": Receipt}, {"n": "x"}, "schema_mismatch"),
-        ({"reply": '{{"cents": {n}}}', "output_type": Receipt}, {"n": 5}, "cents=5 link=''"),
         ({"reply": "Paid {n}", "output_type": Receipt}, {"n": 5}, "schema_mismatch"),
     ],
 )
@@ -206,6 +205,7 @@ def test_a_tool_in_a_namespace_gets_the_rules_for_both_its_names():
         {"reply": {"b": "Done"}, "tools": ["a"]},
         {"reply": "Paid {amount"},
         {"reply": 5},
+        {"reply": '{{"cents": {n}}}'},
     ],
 )
 def test_a_setting_that_cannot_work_is_refused_by_name(options):

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import workbench as wb
-from workbench.gate.expectations import matches
+from workbench.gate.expectations import matcher
 from workbench.rules.patterns.words import VOCABULARY, expressions
 
 NAMES = ["Alice", "Mohamed", "Ingrid", "张伟", "bob"]
@@ -51,8 +51,8 @@ def test_a_status_splits_a_kind_and_an_id_does_not():
 )
 def test_the_pattern_of_a_sound_kind_does_not_match_a_doubtful_one(first, second):
     sound, _ = kinds(*[first] * 4, *[second] * 3)
-    assert matches(sound, first)
-    assert not matches(sound, second)
+    assert matcher(sound)(first)
+    assert not matcher(sound)(second)
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_the_pattern_of_a_sound_kind_does_not_match_a_doubtful_one(first, second
 )
 def test_a_tools_usual_answer_has_a_narrow_pattern_in_any_vocabulary(usual, unseen):
     (pattern,) = kinds_in_conversations(*[usual] * 6)
-    assert matches(pattern, usual)
-    assert not matches(pattern, unseen)
+    assert matcher(pattern)(usual)
+    assert not matcher(pattern)(unseen)
 
 
 def test_one_record_is_enough_to_name_its_fields():
@@ -165,7 +165,7 @@ def test_a_kind_holds_no_secret_and_still_matches_the_real_result():
     outputs = [f"Your password: {token()} was saved", {"status": f"Bearer {token()}", "api_key": token()}]
     table = capture_of(*outputs).kinds
     assert token() not in table.to_csv()
-    assert all(map(matches, table.kind, outputs))
+    assert all(matcher(kind)(output) for kind, output in zip(table.kind, outputs, strict=True))
 
 
 def test_a_tool_that_dispatches_is_split_by_an_argument():
@@ -236,7 +236,7 @@ def test_every_result_matches_the_pattern_of_its_kind(outputs):
     capture = capture_of(*outputs)
     grouped = capture.grouped
     for number, kind_id in enumerate(grouped.ids):
-        assert matches(grouped.all.kind[kind_id], capture.masked().value(number))
+        assert matcher(grouped.all.kind[kind_id])(capture.masked().value(number))
 
 
 @pytest.mark.parametrize("section", ["fields", "exact", "text"])

@@ -58,4 +58,4 @@ def test_the_stop_mode_is_held_to_what_the_user_expects():
 
 def test_a_route_keeps_the_case_of_its_agent():
     table = wb.lint(GATED.clone(handoffs=[Agent("EU Support", handoffs=[AGENT])]))
-    assert "handoff from EU Support" in table.detail[0]
+    assert "from EU Support" in table.detail[0]

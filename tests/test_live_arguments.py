@@ -63,7 +63,7 @@ def test_a_key_may_name_a_field_of_an_argument(tmp_path, second, charges):
 
 def test_a_key_that_names_no_field_is_refused(tmp_path):
     with pytest.raises(ValueError, match="not an argument of charge"):
-        charges_after(tmp_path, wb.Once(key=["payment.ordre"]), pay())
+        charges_after(tmp_path, wb.Once(key=["paymnet.order"]), pay())
 
 
 @pytest.mark.parametrize(("order", "charges"), [("1.1", 2), ("2", 1)])

@@ -9,6 +9,7 @@ from agents import (
     Agent,
     RunConfig,
     RunContextWrapper,
+    RunState,
     SessionSettings,
     SQLiteSession,
     ToolsToFinalOutputResult,
@@ -21,7 +22,7 @@ from agents import (
 from agents.extensions.handoff_filters import remove_all_tools
 from agents.testing import ScriptedModel, assistant_message, function_call
 from desk import CHARGE, DeclinedError, Desk, both_ways, charge, customer, resumed, saying
-from helpers import finish, returning, run, scripted
+from helpers import decided, finish, returning, run, scripted
 
 import workbench as wb
 
@@ -137,30 +138,50 @@ def test_memory_and_the_recording_survive_an_approval_pause(tmp_path, streamed, 
 
 @pytest.mark.parametrize("through_json", [False, True])
 @pytest.mark.parametrize(("answer", "reason"), [(OSError(), "tool_failed"), ({"receipt": 1}, "large")])
-def test_what_was_known_of_a_sibling_survives_a_pause(tmp_path, through_json, answer, reason):
-    rules = [wb.When("call.arguments.order", equals=1, reason="large")]
+def test_a_sibling_is_judged_after_a_pause_or_else_goes_to_the_model(tmp_path, through_json, answer, reason):
+    rules = [lambda result, call: "large" if call.arguments["order"] == 1 else None]
     desk = Desk(tmp_path, answer, tool={"failure_error_function": lambda ctx, error: "{}"}, rules=rules)
     agent = desk.agent.clone(model=scripted(CHARGE + ASK))
 
     async def paused_and_resumed():
-        await resumed(agent, await finish(agent, hooks=desk.recorder), through_json=through_json, hooks=desk.recorder)
+        paused = await finish(agent, hooks=desk.recorder)
+        return await resumed(agent, paused, through_json=through_json, hooks=desk.recorder)
 
-    asyncio.run(paused_and_resumed())
-    assert desk.reasons() == [reason]
+    assert asyncio.run(paused_and_resumed()).final_output == "MODEL"
+    assert list(wb.read_audit(desk.gate).decisions.reason) == ["passed" if through_json else reason]
+    assert decided(desk.recorder.path, desk.gate) == [("rejected", reason)]
 
 
 @pytest.mark.parametrize("through_json", [False, True])
-def test_a_turn_may_be_paused_twice(tmp_path, through_json):
+@pytest.mark.parametrize("verdicts", [(True, True), (False, True), (True, False), (False, False)])
+def test_a_turn_that_is_paused_twice_is_recorded_whole_and_in_order(tmp_path, through_json, verdicts):
     desk = Desk(tmp_path, tool={"needs_approval": True}, conversation=lambda ctx: "chat")
-    agent = desk.agent.clone(model=scripted(CHARGE + ASK))
+    agent = desk.agent.clone(model=scripted(LOOK, CHARGE + LOOK + ASK))
 
     async def one_at_a_time():
         result = await finish(agent, hooks=desk.recorder)
-        while result.interruptions:
-            result = await resumed(agent, result, through_json=through_json, hooks=desk.recorder)
+        for approve in verdicts:
+            result = await resumed(agent, result, approve=approve, through_json=through_json, hooks=desk.recorder)
 
     asyncio.run(one_at_a_time())
-    assert (desk.reasons(), list(wb.load(desk.recorder.path).results.conversation)) == (["ok"], ["chat"] * 2)
+    capture = wb.load(desk.recorder.path)
+    assert [[result.record.tool for result in turn] for turn in capture.turns] == [["look"], ["charge", "look", "ask"]]
+    assert (set(capture.results.conversation), capture.results.run.nunique()) == ({"chat"}, 1)
+    assert wb.read_audit(desk.gate).reconcile(capture).empty
+
+
+def test_calls_that_are_approved_together_are_judged_in_another_process(tmp_path):
+    desk = Desk(tmp_path, tool={"needs_approval": True})
+
+    async def both_at_once():
+        paused = await finish(desk.agent.clone(model=scripted(CHARGE + ASK)))
+        desk.restart()
+        state = await RunState.from_string(desk.agent, paused.to_state().to_string())
+        for waiting in state.get_interruptions():
+            state.approve(waiting)
+        return await finish(desk.agent, state)
+
+    assert asyncio.run(both_at_once()).final_output == '{"receipt":1}'
 
 
 def test_paused_runs_that_share_call_ids_get_their_own_results():
@@ -174,7 +195,7 @@ def test_paused_runs_that_share_call_ids_get_their_own_results():
             turn = [function_call("balance", {"user": user}, call_id="0"), function_call("ask", {}, call_id="1")]
             agents[user] = gate.attach(Agent("x", tools=tools, model=saying(turn)))
         paused = {user: await finish(agent) for user, agent in agents.items()}
-        return [(await resumed(agents[user], paused[user])).final_output for user in agents]
+        return [(await resumed(agents[user], paused[user], through_json=False)).final_output for user in agents]
 
     assert asyncio.run(both()) == ['{"user": "a"}', '{"user": "b"}']
 

@@ -276,23 +276,53 @@ def test_a_gate_prints_as_the_code_that_builds_it():
         once=once(key="order", retry_on=[ON_DECLINE, DeclinedError], reset_by="cancel", ttl=60), store="memory"
     )
     assert eval(repr(gate), {"Gate": wb.Gate, "Once": wb.Once, "When": wb.When, "DeclinedError": DeclinedError}) == gate
-    assert wb.Gate(once=once()) == wb.Gate(once=["charge"])
+
+
+UNDONE = [
+    None,
+    True,
+    "Booking cancelled.",
+    "订单取消成功",
+    {"ok": True, "error": None},
+    {"status": "cancelled", "address": {"street": "1 Main St", "state": "CA"}},
+    {"refund_id": "r1"},
+    {"code": 0, "msg": "Thank you"},
+    {"id": "re_1", "status": "succeeded", "created": 1, "livemode": False},
+]
+NOT_UNDONE = [
+    False,
+    "Come back on Monday.",
+    "Only flexible fares can be cancelled.",
+    "The booking was not cancelled.",
+    {"status": "pending"},
+    {"status": "shipped"},
+    {"refunded": False},
+    {"refund_id": None},
+    {"order_id": 1, "amount_refunded": 0},
+    {"order_id": 1, "note": "Ask the front desk"},
+    {"ok": True, "status": "in_transit"},
+    {"ok": True, "refunds": [{"refund_state": "x", "status": "requires_action"}]},
+]
+ON_REFUND = {"rules": {"refund": [wb.When("status", not_one_of=["refunded"], reason="tool_failed")]}}
+STORNIERT = {"tools": None, "expect": {"refund": [{"status": "storniert"}]}}
 
 
 @pytest.mark.parametrize(
-    ("answer", "has_rule", "charges"),
+    ("answer", "options", "charges"),
     [
-        ("Refunded.", False, 2),
-        (False, False, 1),
-        ({"status": "refunded"}, True, 2),
-        ({"status": "pending"}, True, 1),
-        ("Come back on Monday.", True, 1),
-        (None, True, 1),
+        *((answer, {}, 2) for answer in UNDONE),
+        *((answer, {}, 1) for answer in NOT_UNDONE),
+        ({"status": "refunded"}, ON_REFUND, 2),
+        ({"status": "cancelled"}, ON_REFUND, 1),
+        (None, ON_REFUND, 1),
+        ({"status": "storniert"}, {}, 1),
+        ({"status": "storniert"}, STORNIERT, 2),
+        (None, STORNIERT, 1),
     ],
+    ids=str,
 )
-def test_a_reset_that_says_no_or_that_its_rules_cannot_read_frees_nothing(tmp_path, answer, has_rule, charges):
-    rules = {"refund": [wb.When("status", not_one_of=["refunded"], reason="tool_failed")]} if has_rule else {}
-    desk = Desk(tmp_path, once=once(reset_by=["refund"]), rules=rules)
+def test_a_reset_frees_a_call_only_if_its_answer_says_that_it_worked(tmp_path, answer, options, charges):
+    desk = Desk(tmp_path, once=once(reset_by=["refund"]), **options)
     agent = desk.agent.clone(tools=[*desk.plain.tools, returning("refund", answer)])
     for turn in (CHARGE, [("refund", {})], CHARGE):
         run(agent, turn, run_config=RunConfig(group_id="a"))

@@ -87,7 +87,7 @@ def test_a_simple_object_keeps_its_attributes(recorder):
 
 def test_a_context_loses_its_secrets_its_locks_and_what_is_too_large(recorder):
     context = {"rows": list(range(10**6)), "lock": threading.Lock(), "api_key": token(), "tier": "gold"}
-    assert kept(recorder, context) == {"api_key": "[REDACTED]", "tier": "gold"}
+    assert kept(recorder, context) == {"rows": None, "lock": None, "api_key": "[REDACTED]", "tier": "gold"}
 
 
 def test_a_context_that_contains_itself_is_cut(recorder):

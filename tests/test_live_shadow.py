@@ -12,7 +12,6 @@ from agents import (
     RunState,
     SQLiteSession,
     ToolGuardrailFunctionOutput,
-    ToolsToFinalOutputResult,
     handoff,
     output_guardrail,
     tool_input_guardrail,
@@ -129,17 +128,6 @@ def test_a_row_says_what_the_gate_and_the_agents_own_setting_decided(tmp_path, s
         assert rows == [["gate (shadow)", "tool_failed", False], ["gate (shadow)", "duplicate", False]]
     else:
         assert rows == [["gate (shadow)", "tool_failed", True]]
-
-
-def test_the_shadow_sees_the_context_before_the_agents_callback_changes_it():
-    def promote(ctx, results):
-        ctx.context["tier"] = "gold"
-        return ToolsToFinalOutputResult(False)
-
-    gate = wb.Gate(rules=[wb.When("call.context.tier", equals="new", reason="new")])
-    agent = Agent("a", tools=[returning("t", {})], tool_use_behavior=promote)
-    run(gate.attach(agent, shadow=True), [("t", {})], context={"tier": "new"})
-    assert list(wb.read_audit(gate).decisions.reason) == ["new"]
 
 
 def test_an_error_in_a_rule_is_audited_and_does_not_reach_the_run(tmp_path):

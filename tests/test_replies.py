@@ -1,10 +1,6 @@
 """What a reply template gives."""
 
-import json
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from workbench.gate.paths import Call
 from workbench.gate.replies import Template
@@ -23,7 +19,6 @@ CALL = Call("charge", {"order": "A-1"})
         ("{card}", '{"brand": "银联"}'),
         ('{["a:b"]}', "1"),
         ("[{card.brand}]", "[银联]"),
-        ('{{"text": "Paid {n:,}", "all": {items[*].p}}}', '{"text": "Paid 1,250", "all": [1, 2.5]}'),
     ],
 )
 def test_a_template_is_filled_from_paths(template, reply):
@@ -38,14 +33,9 @@ def test_what_is_not_there_is_a_mismatch(template):
         Template(template).render(RESULT, CALL)
 
 
-@pytest.mark.parametrize("template", ["", "{", "a}", "{}", "{0}", "{n:{note}}", "{n:money}", "{n!x}", "{call.secret}"])
+@pytest.mark.parametrize(
+    "template", ["", "{", "a}", "{}", "{0}", "{n:{note}}", "{n:money}", "{n!x}", "{call.secret}", '["{note}"]']
+)
 def test_a_template_that_cannot_work_is_refused(template):
     with pytest.raises(ValueError, match=r"template|path|call"):
         Template(template)
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.text('"\\{}\n,:a'))
-def test_captured_text_stays_one_value_in_a_json_template(note):
-    reply = Template('{{"quoted": "\\"{note}\\"", "bare": {note}}}').render({"note": note}, CALL)
-    assert json.loads(reply) == {"quoted": f'"{note}"', "bare": note}

@@ -52,8 +52,6 @@ class When:
     """Which of the tests is set."""
     also: tuple["When", ...] = dataclasses.field(init=False, default=())
     """The conditions that `&` joined to this one. They have no reason of their own."""
-    roots: frozenset[str] = dataclasses.field(init=False)
-    """What the whole rule reads, such as `result` and `call.arguments`."""
     expression: str = dataclasses.field(init=False)
     """What the whole rule means, in Python."""
 
@@ -67,7 +65,7 @@ class When:
         operand = _checked(test, getattr(self, test))
         path = read_path(self.field)
         expression = _expression(path, test, operand)
-        vars(self).update({test: operand}, path=path, test=test, roots=frozenset([path.root]), expression=expression)
+        vars(self).update({test: operand}, path=path, test=test, expression=expression)
 
     @property
     def parts(self) -> list["When"]:
@@ -85,7 +83,7 @@ class When:
     def __call__(self, result: Any, call: Call | None = None) -> str | None:
         """The reason code if the rule holds for this parsed result, else None."""
         call = call or _UNKNOWN
-        cannot_tell = call.arguments is None and "call.arguments" in self.roots
+        cannot_tell = call.arguments is None and "call.arguments" in self.expression
         return self.code if cannot_tell or compiled(self.expression)(result, call) else None
 
     def __and__(self, other: "When") -> "When":
@@ -97,7 +95,6 @@ class When:
         vars(both).update(
             also=(*self.also, *other.parts),
             reason=self.reason or other.reason,
-            roots=self.roots | other.roots,
             expression=f"{self.expression} and {other.expression}",
         )
         return both
@@ -108,7 +105,7 @@ class When:
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, When) and (self.expression, self.code) == (other.expression, other.code)
+        return isinstance(other, When) and repr(self) == repr(other)
 
     def __hash__(self) -> int:
         return hash(self.expression)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -11,10 +10,10 @@ from pydantic import ValidationError
 from workbench.errors import RuleError, ScanError, origin
 from workbench.gate.conditions import When
 from workbench.gate.expressions import compiled
-from workbench.gate.paths import Call, FieldPath
+from workbench.gate.paths import Call, FieldPath, names_of, read_path
 from workbench.gate.plain import get
 from workbench.gate.replies import Template
-from workbench.gate.settings import Function, Settings
+from workbench.gate.settings import Function, Settings, Terms
 from workbench.rules.diagnosis import arguments_text
 from workbench.rules.echoes import with_known
 from workbench.rules.jsontext import is_json, is_plain, parse, to_json
@@ -35,7 +34,7 @@ from workbench.rules.reasons import (
     Objection,
 )
 from workbench.rules.record import Record
-from workbench.rules.redaction import MARKER, mask, mask_known, redact, redact_all
+from workbench.rules.redaction import MARKER, mask, mask_known, redact
 from workbench.rules.repeats import Repeats
 from workbench.rules.result import Result, Turn, dropped_siblings
 from workbench.rules.schema import Mismatch, declared, fit
@@ -54,6 +53,8 @@ class Situation(NamedTuple):
     """The agent's."""
     context: Any
     """The run's `ctx.context`."""
+    asked: bool = True
+    """Otherwise the turn is only to be remembered, and is passed."""
 
 
 class Decision(NamedTuple):
@@ -66,43 +67,47 @@ class Decision(NamedTuple):
     """What the caller gets."""
 
 
+_PASSED = Decision(PASSED, PASSED)
+
+
 def decide(gate: Settings, turn: Turn, situation: Situation) -> Decision:
     """The decision on a turn. Whatever it is, the turn's calls are remembered. Raises RuleError."""
-    objections = [_screen(gate, result, situation) for result in turn]
-    stoppers = [position for position, result in enumerate(turn) if gate.may_stop(result.record)]
-    if not stoppers or turn[0].record.handoff:
-        return Decision(PASSED, PASSED)
-    for position, objection in enumerate(objections):
-        if objection and objection.reason in (TOOL_FAILED, INVALID_JSON, UNEXPECTED):
-            return _rejected(position, objection)
-    refusals, crowded = [], set()
-    for position in stoppers:
-        objection, tool = objections[position], turn[position].record.qualified
-        if tool in crowded:
+    stoppers, failure = [], None
+    for position, result in enumerate(turn):
+        terms = gate.terms(result.record)
+        objection = _screen(gate, terms, result, situation)
+        refusal = objection and Decision(REJECTED, objection.reason, position, objection.evidence)
+        if refusal and not failure and refusal.reason in (TOOL_FAILED, INVALID_JSON, UNEXPECTED):
+            failure = refusal
+        if terms.may_stop:
+            stoppers.append((position, terms, refusal))
+    if not (stoppers and situation.asked) or turn[0].record.handoff:
+        return _PASSED
+    if failure:
+        return failure
+    refusals, crowded = [], set[str]()
+    for position, terms, refusal in stoppers:
+        if crowded and turn[position].record.qualified in crowded:
             continue
-        decision = _rejected(position, objection) if objection else _finalise(gate, turn, position, situation)
+        decision = refusal or _finalise(gate, terms, turn, position, situation)
         if decision.outcome != REJECTED:
             return decision
         if decision.reason == DROPPED_SIBLING:  # So are the tool's other results, and checking each is quadratic.
-            crowded.add(tool)
+            crowded.add(turn[position].record.qualified)
         refusals.append(decision)
     return refusals[0]
 
 
-def _rejected(position: int, objection: Objection) -> Decision:
-    return Decision(REJECTED, objection.reason, position, objection.evidence)
-
-
-def _screen(gate: Settings, result: Result, situation: Situation) -> Objection | None:
+def _screen(gate: Settings, terms: Terms, result: Result, situation: Situation) -> Objection | None:
     """What speaks against a result, whichever tool gave it."""
-    record, fault = result.record, result.fault
-    if fault and fault.reason == DUPLICATE:
+    record, fault = result.record, result.diagnosis.fault
+    if fault == DUPLICATE:
         return _REPEAT
-    if result.diagnosis.shape == "empty" and not record.error and not gate.may_stop(record):
+    if result.diagnosis.shape == "empty" and not record.error and not terms.may_stop:
         return None  # A tool that only does something need not answer.
-    objection = fault if fault and fault.reason not in gate.skip else None
-    if not objection and (gate.rules or gate.expect):
-        objection = objection_to(gate, result, situation.context, situation.leaks)
+    if fault and fault not in gate.skip:
+        return result.fault
+    objection = objection_to(gate, terms, result, situation.context, situation.leaks)
     # A call that failed, or that a rule refused, is not remembered, so it may be tried again.
     # The repeats of a `once` call have been stopped by a ledger.
     if objection or fault or DUPLICATE in gate.skip or (gate.once and record.among(gate.once)):
@@ -110,24 +115,21 @@ def _screen(gate: Settings, result: Result, situation: Situation) -> Objection |
     return None if situation.repeats.earlier(situation.conversation, result) is None else _REPEAT
 
 
-def objection_to(gate: Settings, result: Result, context: Any, leaks: Leaks) -> Objection | None:
+def objection_to(gate: Settings, terms: Terms, result: Result, context: Any, leaks: Leaks) -> Objection | None:
     """What the gate's patterns, and then its rules, have against a result."""
-    terms, diagnosis = gate.terms(result.record), result.diagnosis
     if not (terms.rules or terms.expected):
         return None
-    value = parsed(result, diagnosis.body)
+    value = parsed(result, result.diagnosis.body)
     if terms.expected and not compiled(terms.expected)(value):
         return Objection(UNEXPECTED, "matches none of the tool's patterns")
-    stray_prose = diagnosis.prose and not (terms.prose or terms.expected)
+    stray_prose = result.diagnosis.prose and not (terms.prose or terms.expected)
     if stray_prose and INVALID_JSON not in gate.skip:
         return None  # It is refused as prose, which says more than a rule on fields would.
     for rule in terms.rules:
-        if (stray_prose or diagnosis.fault == INVALID_JSON) and not isinstance(rule.function, When):
+        if (stray_prose or result.diagnosis.fault == INVALID_JSON) and not isinstance(rule.function, When):
             continue  # It was written for fields, and would raise.
         call = call_of(result.record, context) if rule.takes_call else None
-        reason = _run(gate, rule, result, value, call)
-        if reason is not None and not isinstance(reason, str):
-            raise _rule_error(gate, rule, result, "returned neither a reason code nor None")
+        reason = _run(gate, rule, result, value, call, is_rule=True)
         if reason:
             return Objection(mask_known(reason, secrets_of(leaks.get(result.number))), rule.label)
     return None
@@ -140,99 +142,90 @@ def parsed(result: Result, body: str) -> Any:
 
 def call_of(record: Record, context: Any) -> Call:
     """The call that gave a record, as rules and replies get it."""
-    text = arguments_text(record) or ("null" if record.arguments is None else "{}")
     try:
-        arguments = json.loads(text)
+        arguments = None if record.arguments is None else json.loads(arguments_text(record) or "{}")
     except (ValueError, RecursionError):
         arguments = None
     return Call(record.tool, arguments, context, record.agent)
 
 
-def _run(gate: Settings, own: Function, result: Result, value: Any, call: Call | None, allowed: Any = ()) -> Any:
-    """What one of the user's functions gives, or None if it raises one of the `allowed` exceptions."""
+def _run(gate: Settings, own: Function, result: Result, value: Any, call: Call | None, is_rule: bool) -> Any:
+    """What a rule or a reply function gives. A reply that misses a field gives None."""
     try:
-        return own.function(value, call) if own.takes_call else own.function(value)
-    except allowed:
-        return None
+        answer = own.function(value, call) if own.takes_call else own.function(value)
+        if not is_rule or isinstance(answer, str | None):
+            return answer
+        trouble = "returned neither a reason code nor None"
     except Exception as error:
+        if not is_rule and isinstance(error, LookupError | ValidationError):
+            return None
         trouble = f"raised {origin(error)}"
     # Raised out here, so that the original, which may quote the result, is not chained to it.
-    raise _rule_error(gate, own, result, trouble)
-
-
-def _rule_error(gate: Settings, own: Function, result: Result, trouble: str) -> RuleError:
     where = f"a result of {result.record.tool} with hash {shown_hash(result, gate.secrets)}"
-    return RuleError(mask(f"The gate's {own.label} {trouble} on {where}.", gate.secrets))
+    raise RuleError(mask(f"The gate's {own.label} {trouble} on {where}.", gate.secrets))
 
 
-def safe_body(gate: Settings, result: Result, leaks: Leaks) -> str | None:
-    """The body of a result in `leaks`, without its secrets. None if it could not be scanned."""
-    redaction, body = leaks[result.number], result.diagnosis.body
-    if redaction and body != result.diagnosis.text:
-        found = redact_all([body], with_known(gate.secrets, secrets_of(redaction), body), [result.record.tool])
-        if not found:
-            return body
-        redaction = found[0]
-    return redaction.value if redaction else None
-
-
-def _finalise(gate: Settings, turn: Turn, position: int, situation: Situation) -> Decision:
+def _finalise(gate: Settings, terms: Terms, turn: Turn, position: int, situation: Situation) -> Decision:
     """The decision on a result that may end the run, and that `_screen` has let through."""
     result = turn[position]
-    terms = gate.terms(result.record)
     if result.diagnosis.prose and not (terms.prose or terms.expected or INVALID_JSON in gate.skip):
         return Decision(REJECTED, INVALID_JSON, position, "is prose, and the tool is not in text_tools or expect")
     if len(turn) > 1 and DROPPED_SIBLING not in gate.skip and dropped_siblings(turn, [position]):
         return Decision(REJECTED, DROPPED_SIBLING, position, "the turn holds another sound result of this tool")
-    output_type = declared(gate.output_type or situation.output_type)
     leak = None if SENSITIVE in gate.skip else leak_of(result, situation.leaks)
-    body = safe_body(gate, result, situation.leaks) if leak else result.diagnosis.body
-    final = result.diagnosis.body
     try:
-        if terms.reply and body is not None:
-            final = _reply(gate, terms.reply, result, body, situation)
+        final = body = _safe_body(gate, result, situation.leaks) if leak else result.diagnosis.body
+        if terms.reply:
+            final = _reply(gate, terms.reply, result, body, situation.context)
             if not leak and MARKER in str(final) and MARKER not in body:
                 leak = Objection(SENSITIVE, "the reply quotes a secret of the call")
-        final = _typed(gate, final, output_type)
+        final = _typed(gate, final, declared(gate.output_type or situation.output_type))
     except Mismatch as mismatch:
+        if leak and not terms.reply:
+            return Decision(REJECTED, SENSITIVE, position, f"{leak.evidence}; once redacted, {mismatch}")
         return Decision(REJECTED, SCHEMA_MISMATCH, position, str(mismatch))
     except ScanError:
-        return Decision(REJECTED, SENSITIVE, position, "the call could not be scanned for secrets")
+        return Decision(REJECTED, SENSITIVE, position, "could not be scanned for secrets")
     if not leak:
         return Decision(ACCEPTED, OK, position, "", final)
-    if body is None or gate.on_secret == "reject":
-        return _rejected(position, leak)
-    try:
-        final = final if terms.reply else _typed(gate, body, output_type)
-    except Mismatch as mismatch:
-        return Decision(REJECTED, SENSITIVE, position, f"{leak.evidence}; once redacted, {mismatch}")
+    if gate.on_secret == "reject":
+        return Decision(REJECTED, SENSITIVE, position, leak.evidence)
     return Decision(REDACTED, SENSITIVE, position, leak.evidence, final)
 
 
-def _reply(gate: Settings, reply: Template | Function, result: Result, body: str, situation: Situation) -> Any:
+def _safe_body(gate: Settings, result: Result, leaks: Leaks) -> str:
+    """The body of a result in `leaks`, without its secrets. Raises ScanError."""
+    redaction, body = leaks[result.number], result.diagnosis.body
+    if not redaction:
+        raise ScanError
+    if body != result.diagnosis.text:
+        redaction = redact(body, with_known(gate.secrets, secrets_of(redaction), body), tool=result.record.tool)
+    return redaction.value
+
+
+def _reply(gate: Settings, reply: Template | Function, result: Result, body: str, context: Any) -> Any:
     """What the reply makes of a body that has no secrets. Raises Mismatch and ScanError."""
-    value, clean = parsed(result, body), partial(_without_secrets, gate, result.record.tool)
-    call = call_of(result.record, situation.context) if reply.takes_call else None
+
+    def clean(path: FieldPath, value: Any) -> Any:
+        """A value of the call is scanned under its own path, since names give secrets away and `allow` goes by them."""
+        if SENSITIVE in gate.skip:
+            return value
+        names = [*path.root.split("."), *names_of(path.steps)]
+        for name in reversed(names):
+            value = {name: value}
+        return get(redact(value, gate.secrets, tool=result.record.tool).value, *names)
+
+    value, call = parsed(result, body), call_of(result.record, context) if reply.takes_call else None
     if isinstance(reply, Template):
-        return reply.render(value, call, clean if call else None)
+        return reply.render(value, call, clean)
     if call:
-        call = replace(call, arguments=clean(FieldPath("call.arguments", ()), call.arguments))
-        if is_plain(call.context):  # Any other is the application's own object, which cannot be copied.
-            call = replace(call, context=clean(FieldPath("call.context", ()), call.context))
-    final = _run(gate, reply, result, value, call, (LookupError, ValidationError))
+        call = replace(call, arguments=clean(read_path("call.arguments"), call.arguments))
+        if is_plain(context):  # Any other is the application's own object, which cannot be copied.
+            call = replace(call, context=clean(read_path("call.context"), context))
+    final = _run(gate, reply, result, value, call, is_rule=False)
     if final is None:
         raise Mismatch(f"the {reply.label} gave nothing, or needs a field that is missing")
     return final
-
-
-def _without_secrets(gate: Settings, tool: str, path: FieldPath, value: Any) -> Any:
-    """A value of the call is scanned under its own path, since names give secrets away and `allow` goes by them."""
-    if path.root == "result" or SENSITIVE in gate.skip:
-        return value
-    names = [*path.root.split("."), *(step for step in path.steps if isinstance(step, str))]
-    for name in reversed(names):
-        value = {name: value}
-    return get(redact(value, gate.secrets, tool=tool).value, *names)
 
 
 def _typed(gate: Settings, value: Any, output_type: Any) -> Any:
@@ -241,10 +234,8 @@ def _typed(gate: Settings, value: Any, output_type: Any) -> Any:
         return value
     # The Runner would print any other object as a Python repr.
     text = value if isinstance(value, str) else to_json(value)
-    if output_type is None:
-        return text
     try:
-        return fit(text if is_json(text) else to_json(text), output_type)
+        return text if output_type is None else fit(text if is_json(text) else to_json(text), output_type)
     except Mismatch:
         if SCHEMA_MISMATCH in gate.skip:
             return text

@@ -7,23 +7,17 @@ from typing import Any
 from workbench.gate.expressions import compiled, equal, literal
 from workbench.gate.paths import FieldPath
 
-_MAX_DEPTH = 32
 # fnmatch also gives a meaning to ? and [, which a pattern takes as they are.
 _FOR_FNMATCH = re.compile(r"\[(?!\*\])|\?")
 
 
-def matches(pattern: Any, value: Any) -> bool:
-    """Whether a parsed result, or the text of one that is prose, is of this kind."""
-    return matcher(pattern)(value)
-
-
 def matcher(pattern: Any) -> Callable[[Any], bool]:
-    """`matches` for one pattern, which is much faster on many values."""
+    """A test of whether a parsed result, or the text of one that is prose, is of this kind."""
     return compiled(pattern_test(pattern))
 
 
 def pattern_test(pattern: Any) -> str:
-    """What the pattern means, as an expression. Raises TypeError or ValueError for one that cannot work."""
+    """What the pattern means, as an expression. Raises TypeError for one that cannot work."""
     if isinstance(pattern, str):
         return _string_test("text(result)", pattern)
     return " and ".join(_tests(pattern, ()))
@@ -38,8 +32,6 @@ def patterns_test(patterns: Sequence[Any]) -> str:
 
 
 def _tests(pattern: Any, steps: tuple[str | int, ...]) -> Iterator[str]:
-    if len(steps) > _MAX_DEPTH:
-        raise ValueError(f"A pattern is nested at most {_MAX_DEPTH} levels deep.")
     field, _ = FieldPath("result", steps).lookup()
     if pattern is ...:
         yield f"{field} is not None"

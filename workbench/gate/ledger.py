@@ -1,19 +1,20 @@
 """Which `once` calls each conversation has made. Live runs and replays both come through here."""
 
-import json
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from workbench.errors import RuleError
-from workbench.gate.conditions import When
 from workbench.gate.decide import call_of, objection_to, parsed
 from workbench.gate.once import DAY, Once, once_by_tool
-from workbench.gate.paths import Call
+from workbench.gate.paths import Call, leaves, names_of
+from workbench.gate.resets import says_undone
 from workbench.gate.settings import Settings, as_function
 from workbench.gate.stores import Store
-from workbench.rules.diagnosis import STOPPED_REPEAT, arguments_text, digest
+from workbench.rules.diagnosis import STOPPED_REPEAT, digest
 from workbench.rules.reasons import DUPLICATE, INVALID_JSON, TOOL_FAILED
 from workbench.rules.record import Record
 from workbench.rules.result import Result, Turn
@@ -28,7 +29,7 @@ _TOLD = {
     "Do not repeat it. Check what happened with another tool, or tell the user.",
 }
 Arguments = list[tuple[str, str, str]]
-"""For each argument or field of one, hashes of its path, of its own name and of its value."""
+"""The path, the own name and the value of each argument, or field of one."""
 
 
 class Hold(NamedTuple):
@@ -38,8 +39,8 @@ class Hold(NamedTuple):
     """Tells the call that holds it from its repeats."""
     outcome: str
     until: float
-    arguments: Arguments
-    """Those that identify the call."""
+    arguments: dict[str, str]
+    """Hashes of the names and values that identify the call."""
 
 
 class Ledger:
@@ -49,29 +50,37 @@ class Ledger:
         self.gate, self.store, self.by_tool = gate, store, once_by_tool(gate.once)
         self.resetters = {tool for once in self.by_tool.values() for tool in once.reset_by}
 
-    def tool_of(self, record: Record) -> str | None:
-        """The name under which a record's tool is in `once`, if it is."""
-        return next((name for name in (record.qualified, record.tool, record.own_name) if name in self.by_tool), None)
+    def tool_of(self, record: Record) -> str:
+        """The name under which a record's tool is in `once`. It is empty for any other tool."""
+        return next((name for name in (record.qualified, record.tool, record.own_name) if name in self.by_tool), "")
 
     def concerns(self, record: Record) -> bool:
         """Whether a record's tool is in `once`, or undoes one that is."""
         return record.among(self.by_tool) or record.among(self.resetters)
 
-    def key(self, conversation: str, result: Result) -> str:
-        """What a call of a `once` tool shares with its repeats."""
-        return self._hold(conversation, result, "", "")[0]
+    def link(self, conversation: str, record: Record, links: Sequence[str]) -> None:
+        """Let later runs find a conversation by the links of one of its calls."""
+        longest = max((once.ttl for once in self.by_tool.values()), default=0)
+        # A `once` call that has lost its links would be held anew for as long as the model remembers it.
+        days = 400 if self.tool_of(record) else 1
+        for link in links:
+            self.store.update(link, lambda old: conversation, longest + days * DAY)
 
-    def _hold(self, conversation: str, result: Result, token: str, outcome: str) -> tuple[str, Hold]:
-        """A call's key in the store, and what is kept there."""
-        tool, once = self._entry(result)
-        arguments = _arguments(result, once)
-        key = _prefix(conversation, tool) + digest(f"{result.record.qualified} {arguments}", 32)
-        return key, Hold(token, outcome, (result.record.timestamp or math.inf) + once.ttl, arguments)
+    def conversation_at(self, links: Sequence[str]) -> str | None:
+        """The conversation that the first known link leads to."""
+        return next(filter(None, (self.store.update(link, lambda name: name) for link in links)), None)
+
+    def entry(self, conversation: str, result: Result, token: str = "") -> tuple[str, Hold, Once]:
+        """The key that a `once` call shares with its repeats, what the store keeps of it, and its tool's settings."""
+        record, tool = result.record, self.tool_of(result.record)
+        once = self.by_tool[tool]
+        arguments = _arguments(result, once.key)
+        key = _prefix(conversation, tool) + digest(f"{record.qualified} {arguments}", 32)
+        return key, Hold(token, "unknown", (record.timestamp or math.inf) + once.ttl, _by_name(arguments)), once
 
     def claim(self, conversation: str, result: Result, token: str) -> str | None:
         """Hold a call that is about to run. If it is a repeat, give the text that the model gets in its place."""
-        _, once = self._entry(result)
-        key, mine = self._hold(conversation, result, token, "unknown")
+        key, mine, once = self.entry(conversation, result, token)
 
         def take(held: Any) -> Any:
             return held if held and Hold(*held).until > (result.record.timestamp or 0) else mine
@@ -86,66 +95,59 @@ class Ledger:
 
     def settle(self, conversation: str, result: Result, token: str, context: Any) -> None:
         """Note how a call ended that was not stopped: a `once` call, or one that may undo such calls."""
+        record, outcome = result.record, self._outcome(result, context)
+        if outcome == "succeeded" and record.among(self.resetters):
+            self._reset(conversation, result)
+        if self.tool_of(record):
+            key, hold, once = self.entry(conversation, result, token)
+            if _did_nothing(result, once, context):
+                self.release(conversation, result, token)
+            else:
+                self.store.update(key, lambda held: hold._replace(outcome=outcome), once.ttl + DAY)
+
+    def _reset(self, conversation: str, result: Result) -> None:
+        """Cancelling one order does not undo the charge for another, however deep each tool has its `order`."""
 
         def undo(held: Any) -> Any:
-            return None if held and _agree(result, Hold(*held).arguments) else held
+            differs = held and any(given.get(name, value) != value for name, value in Hold(*held).arguments.items())
+            return held if differs else None
 
-        outcome = self._outcome(result, context)
-        for tool, once in self.by_tool.items():
-            if outcome == "succeeded" and result.record.among(once.reset_by):
-                for key in self.store.starting_with(_prefix(conversation, tool)):
-                    self.store.update(key, undo)
-        if not self.tool_of(result.record):
-            return
-        _, once = self._entry(result)
-        if _did_nothing(result, once, context):
-            self.release(conversation, result, token)
-        else:
-            key, hold = self._hold(conversation, result, token, outcome)
-            self.store.update(key, lambda held: hold, once.ttl + DAY)
+        given = _by_name(_arguments(result, None))
+        if self.gate.terms(result.record).expected or says_undone(result):
+            for tool, once in self.by_tool.items():
+                if result.record.among(once.reset_by):
+                    for key in self.store.starting_with(_prefix(conversation, tool)):
+                        self.store.update(key, undo)
 
     def release(self, conversation: str, result: Result, token: str) -> None:
         """Let a call be made again, unless another than the one with this token holds it."""
-        key = self.key(conversation, result)
+        key, _, _ = self.entry(conversation, result)
         self.store.update(key, lambda held: None if held and Hold(*held).token == token else held)
-
-    def undoes(self, result: Result, call: Result, context: Any) -> bool:
-        """Whether a result is of a tool that has undone this `once` call."""
-        _, once = self._entry(call)
-        if not result.record.among(once.reset_by):
-            return False
-        return self._outcome(result, context) == "succeeded" and _agree(result, _arguments(call, once))
 
     def rehearse(self, conversation: str, turn: Turn, context: Any) -> Turn:
         """A turn whose calls have all run, with those that an attached gate would have stopped marked as repeats."""
-        results = list(turn)
-        for position, result in enumerate(turn):
-            ran = not result.record.refused and result.diagnosis.fault != DUPLICATE
-            if ran and self.tool_of(result.record) and self.claim(conversation, result, str(result.number)):
-                results[position] = result._replace(diagnosis=result.diagnosis._replace(fault=DUPLICATE))
-        for result in results:
-            if self.concerns(result.record) and result.diagnosis.fault != DUPLICATE:
-                self.settle(conversation, result, str(result.number), context)
+        results, allowed = [], []
+        for result in turn:
+            if self.concerns(result.record) and not result.record.refused and result.diagnosis.fault != DUPLICATE:
+                token = uuid4().hex
+                if self.tool_of(result.record) and self.claim(conversation, result, token):
+                    result = result._replace(diagnosis=result.diagnosis._replace(fault=DUPLICATE))
+                else:
+                    allowed.append((result, token))
+            results.append(result)
+        for result, token in allowed:
+            self.settle(conversation, result, token, context)
         return results
-
-    def _entry(self, result: Result) -> tuple[str, Once]:
-        tool = self.tool_of(result.record) or ""
-        return tool, self.by_tool[tool]
 
     def _outcome(self, result: Result, context: Any) -> str:
         record, diagnosis = result.record, result.diagnosis
         if record.raised:
             return "unknown"
-        if diagnosis.body == "false":
-            return "failed"
-        terms = self.gate.terms(record)
-        if diagnosis.shape == "empty" and not record.error:  # A tool that only does something need not answer.
-            return "unknown" if terms.rules or terms.expected else "succeeded"
-        if diagnosis.prose and not diagnosis.fault and terms.rules and not (terms.prose or terms.expected):
-            return "unknown"  # Its rules are for fields, so they would not be asked.
-        with suppress(RuleError):
-            if not diagnosis.fault and not objection_to(self.gate, result, context, {}):
-                return "succeeded"
+        # A tool that only does something need not answer.
+        if not diagnosis.fault or (diagnosis.shape == "empty" and not record.error):
+            with suppress(RuleError):
+                if not objection_to(self.gate, self.gate.terms(record), result, context, {}):
+                    return "failed" if diagnosis.body == "false" else "succeeded"
         return "failed" if diagnosis.fault == TOOL_FAILED else "unknown"
 
 
@@ -153,44 +155,24 @@ def _prefix(conversation: str, tool: str) -> str:
     return f"once:{digest(conversation, 32)}:{digest(tool)}:"
 
 
-def _arguments(result: Result, once: Once | None = None) -> Arguments:
-    """Hashes that are equal for arguments that a tool takes alike, such as 2, 2.0 and "2", or none and null."""
-    if result.record.arguments is not None:
-        with suppress(ValueError, AttributeError, RecursionError):
-            fields = list(_fields(_DECODER.decode(arguments_text(result.record) or "{}"), ""))
-            if once and once.key is not None:
-                beginnings = tuple(f"{name}." for name in once.key)
-                fields = [(path, name, value) for path, name, value in fields if path.startswith(beginnings)]
-            return [(digest(path), digest(name), digest(repr(value), 32)) for path, name, value in fields]
-    return [("", "", digest(result.diagnosis.key, 32))]
+def _arguments(result: Result, key: Any) -> Arguments:
+    """The fields of a call that are under the `key`. Values such as 2, 2.0 and "2" are alike, as are none and null."""
+    arguments, fields = call_of(result.record, None).arguments, []
+    if not isinstance(arguments, dict):
+        return [("", result.record.tool, result.diagnosis.key)]
+    for steps, value in leaves(arguments):
+        names = names_of(steps)
+        path = ".".join(names)
+        if value is not None and (key is None or any(f"{path}.".startswith(f"{name}.") for name in key)):
+            fields.append((path, names[-1], str(value).removesuffix(".0") if type(value) is float else str(value)))
+    return sorted(fields, key=itemgetter(0))
 
 
-def _fields(given: dict[str, Any], outer: str) -> Iterator[tuple[str, str, Any]]:
-    for name, value in given.items():
-        if isinstance(value, dict):
-            yield from _fields(value, f"{outer}{name}.")
-        else:
-            yield f"{outer}{name}.", name, value
-
-
-def _number(text: str) -> str:
-    return str(float(text)).removesuffix(".0")
-
-
-def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in sorted(fields.items()) if value not in (None, [], {})}
-
-
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=_number, object_hook=_without_blanks)
-
-
-def _agree(result: Result, arguments: Arguments) -> bool:
-    """Cancelling one order does not undo the charge for another, however deep each tool has its `order`."""
-    for _, name, value in _arguments(result):
-        namesakes = [held for _, other, held in arguments if other == name]
-        if name and namesakes and value not in namesakes:
-            return False
-    return True
+def _by_name(fields: Arguments) -> dict[str, str]:
+    hashes: dict[str, str] = {}
+    for _, name, value in fields:
+        hashes[digest(name)] = digest(hashes.get(digest(name), "") + value, 32)
+    return hashes
 
 
 def _did_nothing(result: Result, once: Once, context: Any) -> bool:
@@ -211,9 +193,7 @@ def _did_nothing(result: Result, once: Once, context: Any) -> bool:
 
 def _holds(proof: Any, value: Any, call: Call) -> bool:
     """As a rule, a `When` also holds where it cannot tell. That is no proof."""
-    for part in proof.parts if isinstance(proof, When) else ():
-        if part.test == "missing" and not isinstance(value, dict):
-            return False
-        if part.test in ("above", "below", "not_one_of") and not part.path.values(value, call):
+    for part in getattr(proof, "parts", ()):
+        if not (isinstance(value, dict) if part.missing is True else part.path.values(value, call)):
             return False
     return bool(proof(value, call) if as_function("retry_on", proof, "").takes_call else proof(value))

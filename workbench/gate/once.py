@@ -46,13 +46,12 @@ def tool_names(tools: Any) -> tuple[str, ...]:
 
 
 def read_once(setting: Any) -> Collection[str]:
-    """A gate's `once` in its shortest form: names, unless a tool has settings of its own."""
-    if isinstance(setting, Mapping):
-        if not all(isinstance(once, Once) for once in setting.values()):
-            raise TypeError("once= is a list of tools, or a dict such as {'charge': Once(key=['order'])}.")
-        if any(once != Once() for once in setting.values()):
-            return dict(zip(tool_names(setting), setting.values(), strict=True))
-    return tool_names(setting)
+    """A gate's `once` as names, or as a dict with the settings of each tool."""
+    if not isinstance(setting, Mapping):
+        return tool_names(setting)
+    if not all(isinstance(once, Once) for once in setting.values()):
+        raise TypeError("once= is a list of tools, or a dict such as {'charge': Once(key=['order'])}.")
+    return dict(setting) or ()
 
 
 def once_by_tool(setting: Collection[str]) -> dict[str, Once]:

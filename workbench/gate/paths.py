@@ -110,6 +110,11 @@ def spell(steps: Iterable[Step], root: str = "result") -> str:
     return path.removeprefix(".")
 
 
+def names_of(steps: Iterable[Step]) -> list[str]:
+    """The keys among these steps."""
+    return [step for step in steps if isinstance(step, str)]
+
+
 def leaves(value: Any, steps: tuple[Step, ...] = ()) -> Iterator[tuple[tuple[Step, ...], Any]]:
     """Each string, number, flag and null of a parsed result, with its steps. List items have `...` as theirs."""
     if isinstance(value, dict):

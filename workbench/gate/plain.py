@@ -80,14 +80,3 @@ def fill(template: str, *values: Any) -> str | None:
 def listed(template: str, values: list[Any]) -> str | None:
     """Each value in this format, with commas between. None if any or all are missing."""
     return fill(", ".join([template] * len(values)), *values) if values else None
-
-
-def dumped(value: Any) -> str | None:
-    """A value as JSON. None if it is missing."""
-    return None if value is None else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def escaped(value: Any) -> str | None:
-    """A value as it is written between JSON's quotes. None if it is missing."""
-    shown = fill("{}", value)
-    return shown and json.dumps(shown, ensure_ascii=False)[1:-1]

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -87,18 +88,20 @@ class Settings:
     _terms: dict[str | None, Terms] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.tools is not None:
-            vars(self).update(tools=tool_names(self.tools))
-        vars(self).update(text_tools=tool_names(self.text_tools), skip=tool_names(self.skip))
-        object.__setattr__(self, "once", read_once(self.once))
+        if not isinstance(self.expect, Mapping) or not all(isinstance(p, list | tuple) for p in self.expect.values()):
+            raise TypeError("expect= is a dict of lists by tool, such as {'charge': [{'status': 'paid'}]}.")
+        vars(self).update(
+            tools=None if self.tools is None else tool_names(self.tools),
+            text_tools=tool_names(self.text_tools),
+            skip=tool_names(self.skip),
+            once=read_once(self.once),
+            expect=copy.deepcopy(dict(self.expect)),
+            rules=_rules(self.rules) or (),
+            reply=dict(self.reply) or None if isinstance(self.reply, Mapping) else self.reply,
+        )
         check_store(self.store)
         if inspect.iscoroutinefunction(self.audit):
             raise TypeError("audit= takes a path or a plain function, not an async one.")
-        if not isinstance(self.expect, Mapping):
-            raise TypeError("expect= is a dict of lists by tool, such as {'charge': [{'status': 'paid'}]}.")
-        vars(self).update(expect=_by_tool(self.expect, _patterns), rules=_by_tool(self.rules, _rules) or ())
-        if isinstance(self.reply, Mapping):
-            vars(self).update(reply=_by_tool(self.reply, lambda reply: reply) or None)
         if unknown := set(self.skip) - set(SKIPPABLE):
             raise ValueError(f"skip= has {sorted(unknown)}, but the checks are {', '.join(SKIPPABLE)}.")
         check_type(self.output_type)
@@ -172,19 +175,9 @@ class Settings:
         return hash((self.tools, self.version))
 
 
-def _by_tool(setting: Any, read: Callable[[Any], Any]) -> Any:
-    if not isinstance(setting, Mapping):
-        return read(setting)
-    return {tool_names(tool)[0]: read(value) for tool, value in setting.items()}
-
-
-def _patterns(patterns: Any) -> list[Any]:
-    if not isinstance(patterns, list | tuple):
-        raise TypeError("expect= has a list of patterns for each tool. Put [ and ] around a single one.")
-    return copy.deepcopy(list(patterns))
-
-
-def _rules(rules: Any) -> tuple[Rule, ...]:
+def _rules(rules: Any) -> Any:
+    if isinstance(rules, Mapping):
+        return {tool: _rules(own) for tool, own in rules.items()}
     return (rules,) if callable(rules) else tuple(rules or ())
 
 
@@ -192,17 +185,13 @@ def as_function(option: str, function: Any, label: str) -> Function:
     """A `When` or a function of the user's, with how it is called. Raises TypeError."""
     if isinstance(function, When):
         tests = " and ".join(f"{part.field} {part.test}" for part in function.parts)
-        return Function(function, function.roots != {"result"}, f"{label} ({tests})")
-    try:
+        return Function(function, "call." in function.expression, f"{label} ({tests})")
+    with suppress(TypeError, ValueError):
         signature = inspect.signature(function)
         # A second parameter with a default, as in `lambda result, limit=5`, is not for the call.
         second = list(signature.parameters.values())[1:2]
         takes_call = any(p.name == "call" or (p.default is p.empty and p.kind < p.VAR_POSITIONAL) for p in second)
         signature.bind(*range(1 + takes_call))
-    except ValueError:  # A built-in function has no signature.
-        takes_call = False
-    except TypeError:
-        raise TypeError(f"{option}= takes functions of the form f(result) or f(result, call).") from None
-    if inspect.iscoroutinefunction(function):
-        raise TypeError(f"{option}= takes plain functions, not async ones.")
-    return Function(function, takes_call, f"{label} ({getattr(function, '__name__', type(function).__name__)})")
+        if not inspect.iscoroutinefunction(function):
+            return Function(function, takes_call, f"{label} ({getattr(function, '__name__', 'a callable')})")
+    raise TypeError(f"{option}= takes plain functions of the form f(result) or f(result, call), and no async ones.")

@@ -4,7 +4,8 @@ import copy
 import weakref
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, TypeVar
+from itertools import product
+from typing import Any, cast
 
 from agents import Agent, AgentOutputSchema, FunctionTool, HostedMCPTool
 
@@ -13,45 +14,33 @@ from workbench.live import sdk
 from workbench.live.guard import as_record, guarded
 from workbench.live.keeper import Keeper
 from workbench.live.watch import Watch
-from workbench.rules.redaction import prepare
 from workbench.rules.schema import declared
 
-T = TypeVar("T")
-Copies = dict[int, tuple[Agent[Any], Agent[Any]]]
-"""Agents with their guarded copies, by id, so that handoffs may go in a circle."""
+Copies = dict[int, Agent[Any]]
+"""The guarded copies of agents, by the ids of those, so that handoffs may go in a circle."""
 
 
 class _Attached(weakref.ref[Any]):
-    """Marks an agent as having a gated copy. It changes nothing in the agent, and does not keep it alive."""
+    """Marks an agent for as long as it has a gated copy, and changes nothing in it."""
 
 
-def attach(keeper: Keeper, agent: Agent[T]) -> Agent[T]:
+def attach(keeper: Keeper, agent: Agent[Any]) -> Agent[Any]:
     gate = keeper.gate
     if gate.once and not gate.store:
         raise ValueError(f"A gate with once= needs store=, to hold the calls that were made. It is {CHOICES}.")
-    prepare()
-    hooks = agent.hooks
-    while isinstance(hooks, Watch):  # This gate takes over from any that was attached before.
-        hooks = hooks.theirs
-    unguarded = copy.copy(agent)
-    unguarded.__class__, unguarded.hooks = getattr(agent, "workbench_base", type(agent)), hooks
-    twin = _guarded_copy(keeper, unguarded, {}, agent)
-    twin.tool_use_behavior = gate  # type: ignore[assignment]
+    unguarded = copy.copy(agent)  # This gate takes over from any that was attached before.
+    while isinstance(unguarded.hooks, Watch):
+        unguarded.hooks = unguarded.hooks.theirs
+    while guards(unguarded):
+        unguarded.__class__ = type(unguarded).__bases__[0]
+    twin = _guarded_copy(keeper, {}, unguarded, agent)
+    type(twin).workbench_mark, twin.tool_use_behavior = _Attached(agent), gate
     if declared(gate.output_type) and agent.output_type in (None, str):
         # The model answers in prose as before, but the Runner's str() is kept off the gate's instance.
         twin.output_type = AgentOutputSchema(str)
     for problem in beyond_reach(keeper, twin):
         raise ValueError(f"once= cannot be kept: {problem}")
-    originals, key = keeper.originals, id(agent)
-    originals[key] = _Attached(agent, lambda mark: originals.pop(key, None))
-    return twin
-
-
-def attach_shadow(keeper: Keeper, agent: Agent[T]) -> Agent[T]:
-    prepare()
-    twin = copy.copy(agent)
-    twin.hooks = Watch(keeper, agent.hooks)
-    return twin
+    return cast(Agent[Any], twin)
 
 
 def guards(agent: Any) -> tuple[Keeper, ...]:
@@ -61,16 +50,15 @@ def guards(agent: Any) -> tuple[Keeper, ...]:
 
 def has_gated_copy(agent: Agent[Any]) -> bool:
     """Whether a gate was attached to this agent, or to the one that it is a guarded copy of."""
-    original = vars(agent).get("workbench_original", agent)
+    original = getattr(agent, "workbench_original", agent)
     return any(isinstance(mark, _Attached) for mark in weakref.getweakrefs(original))
 
 
-def _guarded_copy(keeper: Keeper, agent: Agent[T], copies: Copies, original: Agent[T]) -> Agent[T]:
-    hooks, base = Watch(keeper, agent.hooks), getattr(agent, "workbench_base", type(agent))
-    twin = sdk.with_tools_changed(
-        agent, partial(guarded, hooks), workbench_keepers=(*guards(agent), keeper), workbench_base=base
+def _guarded_copy(keeper: Keeper, copies: Copies, agent: Agent[Any], original: Agent[Any]) -> Any:
+    hooks, keepers = Watch(keeper, agent.hooks), (*guards(agent), keeper)
+    twin = copies[id(original)] = sdk.with_tools_changed(
+        agent, partial(guarded, hooks), workbench_keepers=keepers, workbench_original=original
     )
-    copies[id(original)] = original, twin
     twin.hooks, twin.tools, twin.handoffs = hooks, list(agent.tools), []
     for tool in agent.tools:
         guarded(hooks, tool)  # So that a setting which does not fit a tool is refused now, and not in a run.
@@ -83,52 +71,37 @@ def _guarded_copy(keeper: Keeper, agent: Agent[T], copies: Copies, original: Age
 
 
 def _follow(keeper: Keeper, copies: Copies, target: Agent[Any]) -> Agent[Any]:
-    if id(target) in copies:
-        return copies[id(target)][1]
-    if keeper in guards(target):
-        return target
-    twin = _guarded_copy(keeper, target, copies, target)
-    sdk.list_mcp_tools_as(twin, target)
-    vars(twin)["workbench_original"] = target
-    return twin
+    if id(target) not in copies and keeper not in guards(target):
+        sdk.list_mcp_tools_as(_guarded_copy(keeper, copies, target, target), target)
+    return copies.get(id(target), target)
 
 
 def reachable(agent: Agent[Any]) -> list[tuple[Agent[Any], str]]:
-    """An agent and all that it hands off to or uses as tools, each with the words for how it is reached."""
+    """An agent and all that it hands off to or uses as tools, each with the name of the one that it is reached from."""
     found = [(agent, "")]
     for current, _ in found:
-        for route, ways in (("a handoff from", current.handoffs), ("a tool of", current.tools)):
-            for target in (target for way in ways for target in sdk.agents_behind(way)):
+        for way in [*current.handoffs, *current.tools]:
+            for target in sdk.agents_behind(way):
                 if not any(target is other for other, _ in found):
-                    found.append((target, f"{route} {current.name}"))
+                    found.append((target, current.name))
     return found
 
 
 def beyond_reach(keeper: Keeper, root: Agent[Any]) -> Iterator[str]:
     """The ways in which a `once` tool could run twice though the gate is attached."""
     ledger, agents = keeper.ledger, [agent for agent, _ in reachable(root)]
-    local = {ledger.tool_of(as_record(tool)) for agent in agents for tool in agent.tools}
-    remote = ledger.by_tool.keys() - local
+    remote = ledger.by_tool.keys() - {ledger.tool_of(as_record(tool)) for agent in agents for tool in agent.tools}
     for agent in agents:
-        held = {name for other in guards(agent) for name in other.gate.once}
-        inner = f"{agent.name} is used as a tool, where the gate cannot reach. Call as_tool on gate.attach(that agent)."
+        names = set(remote if agent.mcp_servers else ())
         for tool in agent.tools:
-            name = ledger.tool_of(as_record(tool))
+            if name := ledger.tool_of(as_record(tool)):
+                names.add(name)
             if (name and not isinstance(tool, FunctionTool)) or (remote and isinstance(tool, HostedMCPTool)):
                 yield f"{tool.name} is not a function tool, so nothing can stop its calls. Use a local tool or server."
-            elif name and name not in held:
-                yield inner
-        for server in agent.mcp_servers:
-            listed = server.cached_tools
-            for name in remote:
-                if listed is not None and not any(name.endswith(tool.name) for tool in listed):
-                    continue
-                if name not in held:
-                    yield inner
-                if getattr(server, "max_retry_attempts", 0):
-                    yield (
-                        "an MCP server resends calls that time out. Set its max_retry_attempts=0 or, "
-                        f"if it has no tool {name}, await its list_tools() before you attach."
-                    )
-                if agent.mcp_config.get("include_server_in_tool_names") and sdk.renames(server.name, name):
-                    yield f"the SDK will rewrite the MCP name of {name}. List it under the name that the model sees."
+        if names.difference(*(other.gate.once for other in guards(agent))):
+            yield f"{agent.name} is used as a tool, where the gate cannot reach. Attach to it before as_tool."
+        for server, name in product(agent.mcp_servers, remote):
+            if getattr(server, "max_retry_attempts", 0):
+                yield f"an MCP server that may have {name} resends calls that time out. Set its max_retry_attempts=0."
+            if agent.mcp_config.get("include_server_in_tool_names") and sdk.renames(server.name, name):
+                yield f"the SDK will rewrite the MCP name of {name}. List it under the name that the model sees."

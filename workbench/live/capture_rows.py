@@ -11,34 +11,17 @@ from workbench.rules import tagged
 from workbench.rules.record import Event, ModelCall, Moment, Record
 
 _KINDS: dict[str | None, Any] = {None: Record, "model_call": ModelCall, "moment": Moment}
-_IF_KNOWN = ("conversation", "run", "call_id", "agent", "namespace", "label", "turn", "read_only", "custom_data")
-_IF_TRUE = ("error", "handoff", "refused", "rebuilt", "position", "raised")
+_ROWS = {ModelCall: "model_call", Moment: "moment"}
+_NOT_STORED = ("source", "line", "exact", "printed")
 
 
 def event_line(event: Event, **more: Any) -> bytes:
     """One line of a capture file. A moment's may hold `more`, which is for the recorder and is not read back."""
-    if isinstance(event, Record):
-        return logs.line("capture", _record_fields(event))
-    fields = {name: value for name, value in event._asdict().items() if value is not None}
-    kind = "model_call" if isinstance(event, ModelCall) else "moment"
-    return logs.line("capture", {"row": kind, **tagged.encode(fields), **more})
-
-
-def _record_fields(record: Record) -> dict[str, Any]:
-    fields = {
-        "tool": record.tool,
-        "arguments": tagged.encode(record.arguments),
-        "output": tagged.encode(record.output),
-        "type": type(record.output).__name__,
-        "timestamp": logs.iso(record.timestamp),
-    }
-    for name in _IF_KNOWN:
-        if getattr(record, name) is not None:
-            fields[name] = tagged.encode(getattr(record, name))
-    for name in _IF_TRUE:
-        if getattr(record, name):
-            fields[name] = getattr(record, name)
-    return fields
+    fields: dict[str, Any] = {"row": _ROWS[type(event)]} if type(event) in _ROWS else {}
+    for name, value in event._asdict().items():
+        if name not in _NOT_STORED and value is not event._field_defaults.get(name, ...):
+            fields[name] = logs.iso(value) if name == "timestamp" else tagged.encode(value)
+    return logs.line("capture", fields | more)
 
 
 def read_event(row: dict[str, Any], source: str, line: int | None) -> Event:

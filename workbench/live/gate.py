@@ -1,5 +1,6 @@
 """A `tool_use_behavior` callback that fails closed."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,13 +9,15 @@ from agents import Agent, FunctionToolResult
 
 from workbench.gate.settings import Settings
 from workbench.live import sdk
-from workbench.live.attach import attach, attach_shadow, guards
+from workbench.live.attach import attach, guards
 from workbench.live.behaviors import ResultWithReason, reject
 from workbench.live.guard import as_record
-from workbench.live.keeper import CRASH, Keeper, keeper_for
+from workbench.live.keeper import Keeper, keeper_for
 from workbench.live.notes import Notes
 from workbench.live.runs import Run, runs_of
+from workbench.live.watch import Watch
 from workbench.rules.reasons import FINALISED, PASSED
+from workbench.rules.redaction import prepare
 
 T = TypeVar("T")
 
@@ -32,24 +35,25 @@ class Gate(Settings):
 
         The tools of the agents that it hands off to are guarded too. Raises ValueError if `once` could not be kept.
         """
-        if shadow:
-            return attach_shadow(self.shadow_keeper, agent)
-        return attach(self.keeper, agent)
+        prepare()
+        if not shadow:
+            return attach(self.keeper, agent)
+        twin = copy.copy(agent)
+        twin.hooks = Watch(self.shadow_keeper, agent.hooks)
+        return twin
 
     def __call__(self, ctx: sdk.Context, results: list[FunctionToolResult]) -> ResultWithReason:
         if not results:
             return reject(PASSED)
-        keeper, agent, run = keeper_for.get()(self.keeper), getattr(results[0].run_item, "agent", None), None
-        if keeper in guards(agent):
-            run = runs_of(ctx).closest(ctx, agent)
+        keeper, agent = keeper_for.get()(self.keeper), getattr(results[0].run_item, "agent", None)
+        is_attached = keeper in guards(agent)
+        run = runs_of(ctx).closest(ctx, agent) if is_attached else None
         calls = [_notes(ctx, agent, run, result) for result in results]
-        if run:
-            run.first(keeper, "judge", run.turn)
-        decision = CRASH
-        try:
-            decision = keeper.judge(ctx, agent, calls, run)
-        finally:
-            keeper.audit(ctx, calls, decision)
+        # A call that ran before the run was stored as JSON may have failed in a way that its output does not show.
+        unseen = [call for call in calls if is_attached and call.started and not call.links]
+        for call in unseen:
+            call.amend(error=True)
+        decision = keeper.judge(ctx, agent, calls, run, asked=not unseen)
         return ResultWithReason(decision.outcome in FINALISED, decision.final, decision.reason)
 
     @cached_property
@@ -67,15 +71,12 @@ class Gate(Settings):
 
 def _notes(ctx: sdk.Context, agent: Any, run: Run | None, result: FunctionToolResult) -> Notes:
     """A callback's result, together with what was noted of its call."""
-    item = getattr(result.run_item, "__dict__", {})  # The item's own attribute look-up is written in Python.
-    raw = item.get("raw_item")
-    call_id = (raw.get("call_id") if isinstance(raw, dict) else getattr(raw, "call_id", None)) or ""
+    call_id = getattr(result.run_item, "call_id", None) or ""
     call = run.calls.get(call_id) if run else None
     if not call:
-        call = Notes(as_record(result.tool)._replace(call_id=call_id, agent=agent and agent.name))
+        call = Notes(as_record(result.tool, call_id=call_id, agent=agent and agent.name))
         call.started = ctx.is_tool_approved(result.tool.name, call_id) is not False
-    if not call.finished:
-        call.finish(result.output)
-    if (item.get("custom_data") or {}).get("is_error") is True:
+    call.finish(result.output)
+    if (getattr(result.run_item, "custom_data", None) or {}).get("is_error") is True:
         call.amend(error=True)
     return call

@@ -9,7 +9,6 @@ from typing import Any
 
 from agents import (
     FunctionTool,
-    SpanError,
     Tool,
     ToolGuardrailFunctionOutput,
     ToolInputGuardrail,
@@ -20,9 +19,7 @@ from agents import (
 from agents.tool_context import ToolContext
 
 from workbench.errors import ScanError
-from workbench.gate.decide import safe_body
 from workbench.live import sdk
-from workbench.live.arguments import may_have
 from workbench.live.notes import Notes
 from workbench.live.observer import logged, watch
 from workbench.live.runs import Run, runs_of
@@ -32,6 +29,7 @@ from workbench.rules.jsontext import is_plain
 from workbench.rules.reasons import SENSITIVE
 from workbench.rules.record import Record
 from workbench.rules.redaction import redact
+from workbench.rules.result import Result
 
 WITHHELD = "Error: the tool's output was withheld, because it could not be checked for secrets."
 NO_STORE = "Error: this call was not run, because earlier calls could not be looked up. It may be tried again later."
@@ -46,10 +44,10 @@ def guarded(hooks: Watch, tool: Tool) -> Tool:
     twin.tool_output_guardrails = [ToolOutputGuardrail(guard.after, "workbench_check_result")]
     for theirs in tool.tool_output_guardrails or ():
         twin.tool_output_guardrails.append(ToolOutputGuardrail(partial(guard.ask, theirs), theirs.get_name()))
-    if name := hooks.ledger.tool_of(as_record(tool)):
-        # Under a key that no call has, every call would repeat the first.
-        for key in hooks.ledger.by_tool[name].key or ():
-            if not may_have(tool.params_json_schema, key):
+    if once := hooks.ledger.by_tool.get(hooks.ledger.tool_of(as_record(tool))):
+        arguments = tool.params_json_schema.get("properties")
+        for key in once.key or ():  # Under a key that no call has, every call would repeat the first.
+            if arguments and key.partition(".")[0] not in arguments:
                 raise ValueError(f"Once(key=) names {key!r}, which is not an argument of {tool.name}.")
         # It goes last, so that a call which another guardrail refuses is not claimed.
         ours: ToolInputGuardrail[Any] = ToolInputGuardrail(guard.before, "workbench_stop_repeats")
@@ -57,130 +55,112 @@ def guarded(hooks: Watch, tool: Tool) -> Tool:
     return twin
 
 
-def as_record(tool: Any) -> Record:
-    """A record with a tool's name and namespace, and no more."""
+def as_record(tool: Any, **more: Any) -> Record:
+    """A record with a tool's name and namespace, and no output."""
     namespace = getattr(tool, "qualified_name", tool.name).removesuffix(tool.name).removesuffix(".")
-    return Record(tool.name, None, namespace=namespace or None)
+    return Record(tool.name, None, namespace=namespace or None, **more)
 
 
 class Guard:
     """The store is used in guardrails and not in `invoke`, where the wait would count against the tool's timeout."""
 
     def __init__(self, hooks: Watch, tool: FunctionTool) -> None:
-        self.hooks, self.tool = hooks, tool
-        self.keeper, self.ledger, self.gate = hooks.keeper, hooks.ledger, hooks.keeper.gate
+        self.hooks, self.tool, self.keeper, self.ledger = hooks, tool, hooks.keeper, hooks.ledger
 
     async def before(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        """Claim a call for the current task. If that ends before the tool starts, as for an approval, let go again."""
         ctx, refusal = data.context, NO_STORE
         run, call = await self.hooks.call_at(ctx)
-        with logged("A call was not run, since the gate's store failed"):
-            if self.hooks.name in runs_of(ctx).located:
-                refusal = await self._claim(ctx, run, call)
-        if not refusal:
-            return ToolGuardrailFunctionOutput.allow()
-        call.finish(refusal)
-        return ToolGuardrailFunctionOutput.reject_content(refusal)
-
-    async def _claim(self, ctx: ToolContext[Any], run: Run, call: Notes) -> str:
-        """Claim a call for the current task. If that ends before the tool starts, as for an approval, let go again."""
         task: Any = asyncio.current_task()
-        call.token = token = f"{call.number} {id(task)}"
+        call.token = token = f"{run.attempt} {call.number} {task.get_name()}"
         call.read_as(self.tool)
         call.answer(None)
-        result, conversations = call.result(), self.keeper.conversations(ctx)
-        claimed: list[str] = []
-
-        def let_go(task: asyncio.Task[Any]) -> None:
-            for conversation in claimed if task.done() and not call.invoked else ():
-                with logged("A call that never ran is still held, since the gate's store failed"):
-                    self.ledger.release(conversation, result, token)
+        result, claimed = call.result(), []
 
         def claim() -> str:
-            self._adopt_history(ctx, run, call, conversations)
-            for conversation in conversations:
+            self._adopt(ctx, run, result)
+            for conversation in self.keeper.conversations(ctx):
                 if refusal := self.ledger.claim(conversation, result, token):
                     return refusal
                 claimed.append(conversation)
                 let_go(task)  # The run may have been cancelled meanwhile.
             return ""
 
-        task.add_done_callback(let_go)
-        return await asyncio.to_thread(claim)
+        def let_go(task: Any) -> None:
+            for conversation in claimed if task.done() and not call.invoked else ():
+                with logged("A call that never ran is still held, since the gate's store failed"):
+                    self.ledger.release(conversation, result, token)
 
-    def _adopt_history(self, ctx: ToolContext[Any], run: Run, call: Notes, conversations: list[str]) -> None:
+        with logged("A call was not run, since the gate's store failed"):
+            if self.keeper in run.done:
+                task.add_done_callback(let_go)
+                refusal = await asyncio.to_thread(claim)
+        if not refusal:
+            return ToolGuardrailFunctionOutput.allow()
+        call.finish(refusal)
+        return ToolGuardrailFunctionOutput.reject_content(refusal)
+
+    def _adopt(self, ctx: ToolContext[Any], run: Run, result: Result) -> None:
         """Hold the same call if the model remembers it and the store does not, as when the gate is new."""
+        ledger, name = self.ledger, runs_of(ctx).names[self.keeper]
         for earlier in reversed(run.history.calls):
-            if self.ledger.undoes(earlier.result(), call.result(), ctx.context):
-                return
-            if earlier.record.qualified != call.record.qualified:
+            if earlier.record.qualified != result.record.qualified:
                 continue
             earlier.read_as(self.tool)
-            if self.ledger.key("", earlier.result()) != self.ledger.key("", call.result()):
-                continue
-            if (self.hooks.find(list(earlier.links)) or {}).get("conversation") != runs_of(ctx).conversation:
-                for conversation in conversations:
-                    self.ledger.rehearse(conversation, [earlier.result()], ctx.context)
-                self.hooks.link(ctx, [earlier])
+            is_same = ledger.entry(name, earlier.result())[0] == ledger.entry(name, result)[0]
+            if is_same and ledger.conversation_at(earlier.links) != name:
+                for conversation in self.keeper.conversations(ctx):
+                    ledger.rehearse(conversation, [earlier.result()], ctx.context)
+                ledger.link(name, earlier.record, earlier.links)
 
     async def invoke(self, ctx: ToolContext[Any], arguments: str) -> Any:
+        def redacted(value: Any) -> Any:
+            return self._without_secrets(conversation, run, Notes(call.record._replace(output=value)), value)
+
         run, call = await self.hooks.call_at(ctx)
-        watch(call, self.tool, ctx.agent)
         conversation = self.keeper.conversations(ctx)[0]
-        sdk.when_tool_raises(partial(self._mask_report, conversation, run))
-        call.invoked, call.redact_custom_data = True, partial(self._redact_custom_data, conversation, call.record)
+        watch(call, self.tool, ctx.agent)
+        call.invoked, call.redact = True, redacted
+        # A tool with its own `failure_error_function` has its exception's text put in its span.
+        sdk.when_tool_raises(lambda report: report.update({"data": redacted(report["data"])}))
         try:
             output = await self.tool.on_invoke_tool(ctx, arguments)
         except (Exception, asyncio.CancelledError) as error:
             call.fail(error)
             if isinstance(error, Exception):  # The run dies before any guardrail, and its spans quote the error.
-                text = self._redact(conversation, run, str(error), WITHHELD)
+                text = redacted(str(error))
                 if text != str(error):
                     error.args = (text,)
                 await self._settle(ctx, call)
             raise
-        return await self._hand_on(ctx, run, call, output)
+        return await self._hand_on(ctx, output)
 
-    async def _hand_on(self, ctx: ToolContext[Any], run: Run, call: Notes, output: Any) -> Any:
+    async def _hand_on(self, ctx: ToolContext[Any], output: Any) -> Any:
+        run, call = await self.hooks.call_at(ctx)
         call.answer(output)
         conversation = self.keeper.conversations(ctx)[0]
         call.handed_on = await scanning(call, self._without_secrets, conversation, run, call, output)
         sdk.replace_span_output(call.handed_on)
         return call.handed_on
 
-    def _mask_report(self, conversation: str, run: Run, report: SpanError) -> None:
-        """A tool with its own `failure_error_function` has its exception's text put in its span."""
-        report["data"] = self._redact(conversation, run, report["data"], None)
-
-    def _redact_custom_data(self, conversation: str, record: Record, output: Any, custom_data: Any) -> Any:
-        """An MCP server's extractor sees the result before the guard does, and may copy a secret out of it."""
-        self.keeper.leaks(conversation, [Notes(record._replace(output=output))], None)
-        return self._redact(conversation, None, custom_data, None)
-
-    def _redact(self, conversation: str, run: Run | None, value: Any, withheld: Any) -> Any:
-        """Something that goes with a result, without its own secrets and those of the conversation."""
-        if SENSITIVE in self.gate.skip:
-            return value
-        self.keeper.leaks(conversation, [], run)  # This learns the secrets in the run's arguments.
-        with suppress(ScanError):
-            return redact(value, self.keeper.echoes.secrets_for(conversation, str(value)), tool=self.tool.name).value
-        return withheld
-
     def _without_secrets(self, conversation: str, run: Run, call: Notes, output: Any) -> Any:
-        result, leaks = call.result(), self.keeper.leaks(conversation, [call], run)
-        if SENSITIVE in self.gate.skip:
+        """The output in its own form or else as text, without its own secrets and those of the conversation."""
+        diagnosis, leaks = call.result().diagnosis, self.keeper.leaks(conversation, [call], run)
+        if SENSITIVE in self.keeper.gate.skip:
             return output
-        if result.diagnosis.shape == OVERSIZE:
+        if diagnosis.shape == OVERSIZE:
             return WITHHELD
         if not leaks and is_plain(output):
             return output
-        secrets = self.keeper.echoes.secrets_for(conversation, result.diagnosis.text)
-        with suppress(ScanError):
-            clean = redact(output, secrets, tool=self.tool.name).value
-            # The history gets the str() of an object, which can show what its fields do not.
-            shows_none = is_plain(clean) or not redact(str(clean), secrets, tool=self.tool.name).changes
-            if shows_none and (clean is not output or not leaks):
-                return clean
-        return (safe_body(self.gate, result, leaks) or WITHHELD) if leaks else result.diagnosis.body
+        secrets = self.keeper.echoes.secrets_for(conversation, diagnosis.text)
+        for form in (output, diagnosis.body):
+            with suppress(ScanError):
+                clean = redact(form, secrets, tool=self.tool.name).value
+                # The history gets the str() of an object, which can show what its fields do not.
+                shows_none = is_plain(clean) or not redact(str(clean), secrets, tool=self.tool.name).changes
+                if shows_none and (clean is not form or not leaks):
+                    return clean
+        return WITHHELD
 
     async def after(self, data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
         _, call = await self.hooks.call_at(data.context)
@@ -197,9 +177,9 @@ class Guard:
 
     async def ask(self, theirs: ToolOutputGuardrail[Any], data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
         """The user's own guardrail sees the raw output, as it would without a gate."""
-        run, call = await self.hooks.call_at(data.context)
+        _, call = await self.hooks.call_at(data.context)
         answer = await theirs.run(replace(data, output=call.record.output))
         if answer.behavior["type"] != "reject_content":
             return answer
-        message = await self._hand_on(data.context, run, call, answer.behavior["message"])
+        message = await self._hand_on(data.context, answer.behavior["message"])
         return ToolGuardrailFunctionOutput.reject_content(message, answer.output_info)

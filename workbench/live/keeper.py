@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
@@ -24,13 +24,12 @@ from workbench.rules.leaks import Leaks, shown_hash
 from workbench.rules.reasons import CRASHED, FINALISED, SENSITIVE
 from workbench.rules.redaction import mask
 from workbench.rules.repeats import Repeats
-from workbench.rules.result import Result, Turn
+from workbench.rules.result import Result
 
 REMEMBERED = 200_000
 LARGE = 20_000
 """A text of more characters is not scanned on the event loop."""
-CRASH = Decision(CRASHED, RuleError.__name__)
-_IN_SPANS = ("tool", "call_id", "outcome", "reason", "version", "shadow")
+_CRASH = Decision(CRASHED, RuleError.__name__)
 
 
 class Keeper:
@@ -41,8 +40,6 @@ class Keeper:
         self.repeats, self.echoes = Repeats(limit), Echoes(gate.secrets, limit)
         self.rows: deque[dict[str, Any]] = deque(maxlen=10_000)
         """The latest shadow decisions, when there is no audit file to hold them."""
-        self.originals: dict[int, object] = {}
-        """A mark on each agent that the gate was attached to, for lint."""
 
     @cached_property
     def rehearsal(self) -> Ledger:
@@ -56,65 +53,78 @@ class Keeper:
         return Ledger(self.gate, open_store(self.gate.store))
 
     def conversations(self, ctx: sdk.Context) -> list[str]:
-        return conversations(ctx, self.gate.conversation)
+        return conversations(ctx, self, self.gate.conversation)
 
-    def leaks(self, conversation: str, calls: Sequence[Notes], run: Run | None) -> Leaks:
+    def leaks(self, conversation: str, calls: list[Notes], run: Run | None) -> Leaks:
         """The secrets in these calls' results: their own, and those that the conversation has had before."""
-        if SENSITIVE in self.gate.skip:
-            return {}
-        if run:
-            made = [*run.history.calls, *run.calls.values()]
-            new = [call.record for call in made if run.first(self, call.number)]
-            self.echoes.learn(conversation, in_arguments(new, self.gate.secrets).values())
         found: Leaks = {}
+        if SENSITIVE in self.gate.skip:
+            return found
+        if run:
+            new = [call.record for call in [*run.history.calls, *run.calls.values()] if run.first(self, call.number)]
+            self.echoes.learn(conversation, in_arguments(new, self.gate.secrets).values())
         for call in calls:
             found |= call.leaks(self.gate.secrets)
         return self.echoes.follow(conversation, [call.result() for call in calls], found)
 
-    def judge(self, ctx: sdk.Context, agent: Any, calls: Sequence[Notes], run: Run | None, **marks: Any) -> Decision:
-        """The decision on a live turn, whose records get these `marks`. It has no `run` unless it was watched."""
-        conversation = self.conversations(ctx)[0]
-        turn: Turn = [call.result()._replace(record=call.record._replace(**marks)) for call in calls]
-        if self.gate.once and (self.shadow or not run):
-            turn = self.rehearsal.rehearse(conversation, turn, ctx.context)
-        leaks, output_type = self.leaks(conversation, calls, run), getattr(agent, "output_type", None)
-        return decide(self.gate, turn, Situation(conversation, self.repeats, leaks, output_type, ctx.context))
+    def judge(
+        self, ctx: sdk.Context, agent: Any, calls: list[Notes], run: Run | None, asked: bool, **more: Any
+    ) -> Decision:
+        """The decision on a live turn, which is audited with `more`. It has no `run` unless it was watched."""
+        conversation, turn = self.conversations(ctx)[0], [call.result() for call in calls]
+        decision, leaks = _CRASH, self.leaks(conversation, calls, run)
+        output_type = getattr(agent, "output_type", None)
+        try:
+            if self.gate.once and (self.shadow or not run):
+                turn = self.rehearsal.rehearse(conversation, turn, ctx.context)
+            situation = Situation(conversation, self.repeats, leaks, output_type, ctx.context, asked)
+            decision = decide(self.gate, turn, situation)
+        finally:
+            self.audit(ctx, run, turn[decision.position], decision, leaks, **more)
+        return decision
 
-    def audit(self, ctx: sdk.Context, calls: Sequence[Notes], decision: Decision, **more: Any) -> None:
+    def audit(
+        self, ctx: sdk.Context, run: Run | None, result: Result, decision: Decision, leaks: Leaks, **more: Any
+    ) -> None:
         """Give a decision a span in the trace, and a row in the audit log. Neither holds any output."""
-        call, trace = calls[decision.position], get_current_trace()
-        record, finalised = call.record, decision.outcome in FINALISED
+        gate, trace = self.gate, get_current_trace()
+        if not (trace or gate.audit or self.shadow):
+            return
         row = {
-            "timestamp": logs.iso(time.time()),
-            "trace_id": trace.trace_id if trace and trace.trace_id != "no-op" else None,
-            "conversation": mask(self.conversations(ctx)[0], self.gate.secrets),
-            "run": record.run or runs_of(ctx).id,
-            "turn": max(ctx.usage.requests - 1, 0) if record.turn is None else record.turn,
-            "agent": record.agent,
-            "tool": record.tool,
-            "call_id": record.call_id,
-            "finalised": finalised,
+            "tool": result.record.tool,
+            "call_id": result.record.call_id,
             "outcome": decision.outcome,
-            "reason": mask(decision.reason, self.gate.secrets),
-            "version": self.gate.version,
+            "reason": mask(decision.reason, gate.secrets),
+            "version": gate.version,
             "shadow": self.shadow,
-            **more,
         }
         if trace:
-            with custom_span("gate decision", {name: row[name] for name in _IN_SPANS}):
+            with custom_span("gate decision", row):
                 pass
-        if self.gate.audit or self.shadow:
-            result, leaks = call.result(), self.leaks(self.conversations(ctx)[0], [call], None)
-            redaction = leaks.get(result.number)
-            row["result_hash"] = self._hash(result, redaction.value if redaction else result.diagnosis.text, leaks)
-            row["final_hash"] = self._hash(result, str(decision.final), leaks) if finalised else None
-            self._write(row)
+        if not (gate.audit or self.shadow):
+            return
 
-    def _hash(self, result: Result, text: str, leaks: Leaks) -> str:
-        is_clean = not self.gate.secrets.allow and SENSITIVE not in self.gate.skip and None not in leaks.values()
-        return digest(text) if is_clean and len(text) > LARGE else shown_hash(result, self.gate.secrets, text)
+        def hashed(text: str) -> str:
+            """A large text that is free of secrets already is not scanned again on the event loop."""
+            is_clean = not gate.secrets.allow and SENSITIVE not in gate.skip and None not in leaks.values()
+            return digest(text) if is_clean and len(text) > LARGE else shown_hash(result, gate.secrets, text)
 
-    def _write(self, row: dict[str, Any]) -> None:
+        redaction, finalised = leaks.get(result.number), decision.outcome in FINALISED
+        self._write(
+            timestamp=logs.iso(time.time()),
+            trace_id=trace.trace_id if trace and trace.trace_id != "no-op" else None,
+            conversation=mask(self.conversations(ctx)[0], gate.secrets),
+            run=(run or runs_of(ctx)).id,
+            turn=run.turn if run else max(ctx.usage.requests - 1, 0),
+            agent=result.record.agent,
+            result_hash=hashed(redaction.value if redaction else result.diagnosis.text),
+            finalised=finalised,
+            final_hash=hashed(str(decision.final)) if finalised else None,
+            **row,
+            **more,
+        )
+
+    def _write(self, **row: Any) -> None:
         try:
             if not self.gate.audit:
                 self.rows.append(row)

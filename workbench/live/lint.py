@@ -1,12 +1,11 @@
 """Find stop settings that the SDK accepts without complaint and that do not do what they seem to."""
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from agents import Agent, FunctionTool
 
-from workbench.gate.once import once_by_tool
 from workbench.gate.settings import Settings
 from workbench.live.attach import beyond_reach, guards, has_gated_copy, reachable
 from workbench.live.sdk import agents_behind
@@ -30,13 +29,13 @@ def lint(agent: Agent[Any], *, expect: Any = None) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    found = [(agent, problem) for problem in _unexpected(agent.tool_use_behavior, expect)]
-    for current, route in reachable(agent):
-        found += [(current, problem) for problem in _problems(current, route, agent)]
+    if isinstance(expect, str) and expect not in MODES:
+        raise ValueError(f"expect= is a tool_use_behavior setting or one of {', '.join(MODES)}.")
     messages, rows = read_vocabulary("../live/lint"), []
-    for current, (name, *values) in found:
-        code, detail = messages[name]
-        rows.append((current.name, code, detail.format(*values)))
+    for current, source in reachable(agent):
+        for name, *values in _problems(current, source, agent, None if source else expect):
+            code, detail = messages[name]
+            rows.append((current.name, code, detail.format(*values)))
     return pd.DataFrame(rows, columns=["agent", "problem", "detail"])
 
 
@@ -48,79 +47,70 @@ def _mode(behavior: Any) -> str:
     return "gate" if isinstance(behavior, Settings) else "callback"
 
 
-def _unexpected(behavior: Any, expect: Any) -> Problems:
-    if isinstance(expect, str):
-        if expect not in MODES:
-            raise ValueError(f"expect= is a tool_use_behavior setting or one of {', '.join(MODES)}.")
-        if _mode(behavior) != expect:
-            yield "unexpected_mode", _mode(behavior), expect
-    elif expect is not None and behavior != expect:
-        yield "unexpected_mode", _mode(behavior), f"the given {_mode(expect)}"
-
-
-def _problems(agent: Agent[Any], route: str, first: Agent[Any]) -> Problems:
+def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) -> Problems:
     behavior: Any = agent.tool_use_behavior
-    mode = _mode(behavior)
+    mode, keepers = _mode(behavior), [keeper for keeper in watching(agent) if keeper.shadow]
+    if expect not in (None, mode, behavior):
+        yield "unexpected_mode", mode, _mode(expect)
     if mode not in MODES:
         yield "unknown_mode", mode
     if mode == "stop_at_tools":
         yield from _stop_at_tools(agent, behavior)
-    if mode in ("stop_on_first_tool", "stop_at_tools") and declared(agent.output_type):
+    if mode.startswith("stop_") and declared(agent.output_type):
         yield "unchecked_type", mode
-    if route and mode != "gate":
-        if has_gated_copy(agent):
-            yield "original", route
-        elif mode != "run_llm_again":
-            yield "inner_stops", route
-        elif guards(first) and not guards(agent) and (agent.tools or agent.mcp_servers):
-            yield "unguarded_agent", route
-    if mode == "gate" and behavior.keeper not in guards(agent):
-        yield ("bare",)
-    elif mode == "gate":
-        yield from (("beyond_reach", problem) for problem in beyond_reach(behavior.keeper, agent))
-    for way in () if guards(agent) else agent.handoffs:
+    if mode == "gate":
+        keepers.append(behavior.keeper)
+        if behavior.keeper in guards(agent):
+            yield from (("beyond_reach", problem) for problem in beyond_reach(behavior.keeper, agent))
+        else:
+            yield ("bare",)
+    elif source and has_gated_copy(agent):
+        yield "original", source
+    elif source and mode != "run_llm_again":
+        yield "inner_stops", source
+    elif source and guards(first) and not guards(agent) and (agent.tools or agent.mcp_servers):
+        yield "unguarded_agent", source
+    yield from _unguarded(agent) if guards(agent) else _hidden_histories(agent)
+    for keeper in keepers:
+        stops, ledger = set(filter(None, keeper.gate.all_terms())), keeper.rehearsal
+        yield from _unknown([agent], stops)
+        yield from _unknown([other for other, _ in reachable(agent)], ledger.resetters.union(ledger.by_tool) - stops)
+
+
+def _unguarded(agent: Agent[Any]) -> Problems:
+    if set(guards(agent)) - set(watching(agent)):
+        yield ("no_hooks",)
+    for tool in agent.tools:
+        if not isinstance(tool, FunctionTool):
+            yield "hosted_tool", tool.name
+
+
+def _hidden_histories(agent: Agent[Any]) -> Problems:
+    for way in agent.handoffs:
         for target in agents_behind(way) if getattr(way, "input_filter", None) else ():
             if any(keeper.gate.once and not keeper.gate.conversation for keeper in guards(target)):
                 yield "history_hidden", target.name
-    if set(guards(agent)) - set(watching(agent)):
-        yield ("no_hooks",)
-    for tool in agent.tools if guards(agent) else ():
-        if not isinstance(tool, FunctionTool):
-            yield "hosted_tool", tool.name
-    shadows = [keeper.gate for keeper in watching(agent) if keeper.shadow]
-    for gate in [behavior, *shadows] if mode == "gate" else shadows:
-        yield from _unknown([agent], [name for name in gate.all_terms() if name])
-        yield from _unknown([other for other, _ in reachable(agent)], _held(gate))
-
-
-def _held(gate: Settings) -> list[str]:
-    """The tools that `once` names and no other setting does. They may be any agent's."""
-    names = [name for tool, once in once_by_tool(gate.once).items() for name in (tool, *once.reset_by)]
-    return [name for name in dict.fromkeys(names) if name not in gate.all_terms()]
 
 
 def _stop_at_tools(agent: Agent[Any], behavior: dict[str, Any]) -> Problems:
-    for key in sorted((behavior or {"{}": None}).keys() - {_KEY}):
-        yield "misspelt_key", key
+    if list(behavior) != [_KEY]:
+        yield "misspelt_key", list(behavior)
     names = behavior.get(_KEY, [])
     if isinstance(names, str):
         yield "string_for_list", names
     elif not all(isinstance(name, str) for name in names):
         yield ("tool_for_name",)
     else:
-        yield from _unknown([agent], names)
+        yield from _unknown([agent], set(names))
 
 
-def _unknown(agents: list[Agent[Any]], names: Collection[str]) -> Problems:
-    tools = [tool for agent in agents for tool in agent.tools]
-    known = {name for tool in tools if isinstance(tool, FunctionTool) for name in (tool.name, tool.qualified_name)}
+def _unknown(agents: list[Agent[Any]], names: set[str]) -> Problems:
+    tools = [tool for agent in agents for tool in agent.tools if isinstance(tool, FunctionTool)]
+    known = {name for tool in tools for name in (tool.name, tool.qualified_name)}
     # The tools of an MCP server or a sandbox are not known until a run, so there only a near miss is reported.
     has_more = any(agent.mcp_servers or getattr(agent, "capabilities", None) for agent in agents)
-    for name in (name for name in names if name not in known):
-        close = difflib.get_close_matches(name, known, n=1, cutoff=0.8 if has_more else 0.6)
-        if any(tool.name == name for tool in tools):
-            yield "hosted_name", name
-        elif close:
+    for name in sorted(names - known):
+        if close := difflib.get_close_matches(name, known, cutoff=0.8):
             yield "near_miss", name, close[0]
         elif not has_more:
             yield "no_tool", name

@@ -1,9 +1,8 @@
 """The hooks that follow a run from turn to turn, for a recorder or a gate."""
 
-import asyncio
 import sys
 import time
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
@@ -15,13 +14,11 @@ from workbench.errors import RuleError, origin
 from workbench.gate.ledger import NOT_APPROVED
 from workbench.gate.settings import Conversation
 from workbench.live import sdk
-from workbench.live.history import History, read_history, requested
+from workbench.live.history import read_history, requested
 from workbench.live.logs import logger
 from workbench.live.notes import Notes
-from workbench.live.runs import Place, Run, run_at, runs_of
+from workbench.live.runs import Run, run_at, runs_of
 from workbench.rules.diagnosis import digest
-
-Hook = Callable[..., Awaitable[None]]
 
 
 @contextmanager
@@ -46,59 +43,46 @@ class Observer:
         self.name, self.trouble, self.theirs = name, trouble, theirs
         for hook in dir(self):
             if hook.startswith("on_"):
-                setattr(self, hook, partial(self._both, getattr(self, hook), getattr(theirs, hook, None)))
+                setattr(self, hook, partial(self._both, hook))
 
-    async def _both(self, ours: Hook, theirs: Hook | None, *args: Any, **kwargs: Any) -> None:
+    async def _both(self, hook: str, *args: Any, **kwargs: Any) -> None:
         with nullcontext() if self.may_fail else logged(self.trouble):
-            await ours(*args, **kwargs)
-        if theirs:
-            await theirs(*args, **kwargs)
+            await getattr(type(self), hook)(self, *args, **kwargs)
+        if self.theirs:
+            await getattr(self.theirs, hook)(*args, **kwargs)
 
-    def find(self, links: list[str]) -> Place | None:
-        """The place that the first known link leads to."""
-        raise NotImplementedError
-
-    async def began(self, ctx: sdk.Context, run: Run, response: ModelResponse) -> None:
-        """The model has answered, and no tool has run yet."""
-
-    async def finished(self, ctx: sdk.Context, run: Run, call: Notes) -> None:
-        """A tool has answered."""
-
-    def paused(self, ctx: sdk.Context, run: Run) -> None:
-        """The turn may go on in another process, or never."""
+    async def find(self, ctx: sdk.Context, run: Run, links: list[str]) -> Any:
+        """The name of the conversation that the first known link leads to, or None."""
 
     def closed(self, ctx: sdk.Context, run: Run, ended: bool | None, output: Any) -> None:
-        """The turn is over: it `ended` the run with `output`, or did not. None means that the run died."""
+        """The turn is over: it `ended` the run with `output`, or did not. With None, it died or has to wait."""
 
     async def on_llm_start(
         self, context: sdk.Context, agent: Agent[Any], system_prompt: str | None, input_items: list[Any]
     ) -> None:
         run = run_at(context, agent)
         run.input = context.turn_input
-        if run.turn < 0 or run.resumed:
+        if run.resumed or not run.response:
             run.history = read_history(input_items if context.usage.requests else run.input)
-        if run.turn < 0 or self.name not in runs_of(context).located:
-            paused = await self._locate(context, run.history)
-            # Only a run that is resumed with every waiting call rejected gets here before it reaches a tool.
-            if paused and run.turn < 0 and context.usage.requests and input_items[-1].get("call_id") in paused["calls"]:
-                run.restore(paused)
+        await self._locate(context, run)
         if not run.is_complete():
             for call in read_history(input_items).calls:
-                noted = run.calls.get(call.record.call_id or "")
-                if noted and not noted.finished:
-                    noted.finish(call.record.output)
+                run.calls.get(call.record.call_id or "", call).finish(call.record.output)
         self.close(context, run, False)
         run.asked_at = time.monotonic()
 
     async def on_llm_end(self, context: sdk.Context, agent: Agent[Any], response: ModelResponse) -> None:
         run = run_at(context, agent)
-        runs_of(context).settled = True
         run.begin(agent, response)
-        sdk.when_span_ends(partial(self._span_ended, context, run))
-        for owner in [*agent.tools, *agent.mcp_servers] if run.calls else ():
+        run.seconds = round(time.monotonic() - run.asked_at, 3)
+        sdk.when_span_ends(lambda died: self.close(context, run, None if died else False))
+        for owner in [*agent.tools, *agent.mcp_servers]:
             for guardrail in getattr(owner, "tool_input_guardrails", None) or ():
                 sdk.tap(guardrail, "guardrail_function", _hear)
-        await self.began(context, run, response)
+        await self.began(context, run)
+
+    async def began(self, ctx: sdk.Context, run: Run) -> None:
+        """The model has answered, and no tool has run yet."""
 
     async def on_tool_start(self, context: Any, agent: Agent[Any], tool: Any) -> None:
         if isinstance(tool, FunctionTool):
@@ -111,77 +95,63 @@ class Observer:
             call.started = True
             call.finish(result)
             await self.finished(context, run, call)
-            if run.resumed:  # Nothing will tell if such a turn is paused again, or if its callback raises.
-                sdk.when_span_ends(lambda died: self._pause(context, run))
+
+    async def finished(self, ctx: sdk.Context, run: Run, call: Notes) -> None:
+        """A tool has answered."""
 
     async def on_end(self, context: sdk.Context, agent: Agent[Any], output: Any) -> None:
-        run = runs_of(context).closest(context, agent)
-        if run:
+        if run := runs_of(context).closest(context, agent):
             self.close(context, run, True, output)
             run.ended = True
 
     def close(self, ctx: sdk.Context, run: Run, ended: bool | None, output: Any = None) -> None:
         for call_id, call in run.calls.items():
-            if not call.finished and ctx.is_tool_approved(call.record.tool, call_id) is False:
+            if ctx.is_tool_approved(call.record.tool, call_id) is False:
                 call.finish(ctx.get_rejection_message(call.record.tool, call_id) or NOT_APPROVED)
-        if run.turn >= 0 and run.first(self.name, "close", run.turn):
+        is_over = ended or run.is_complete()
+        if (run.response or run.calls) and run.first(self.name, "close", run.turn, is_over):
             with logged(self.trouble):
-                self.closed(ctx, run, ended, output)
-
-    def _pause(self, ctx: sdk.Context, run: Run) -> None:
-        with logged(self.trouble):
-            self.paused(ctx, run)
-
-    def _span_ended(self, ctx: sdk.Context, run: Run, died: bool) -> None:
-        if died or run.is_complete():
-            self.close(ctx, run, None if died else False)
-        else:
-            self._pause(ctx, run)
+                self.closed(ctx, run, ended if is_over else None, output)
 
     async def call_at(self, ctx: ToolContext[Any]) -> tuple[Run, Notes]:
-        """The notes on a call in progress. After a resume from JSON, they are found by their links or start here."""
-        runs, call_id = runs_of(ctx), ctx.tool_call_id
-        runs.group = getattr(ctx.run_config, "group_id", None) or runs.group
-        run = runs.closest(ctx, ctx.agent, call_id)
-        if not run or self.name not in runs.located:
-            history = read_history(ctx.turn_input)
-            call = requested(dict(ctx.tool_call or {}), history.said)
-            paused = await self._locate(ctx, history._replace(calls=[*history.calls, call]))
-            run = runs.closest(ctx, ctx.agent, call_id)
-            if not run:
-                run = Run(history, ctx.turn_input, ctx.agent, resumed=True)
-                if paused and call_id in paused["calls"]:
-                    run.restore(paused)
-                run.add(call)
-                runs.members.append(run)
-        return run, run.calls[call_id]
-
-    async def _locate(self, ctx: sdk.Context, history: History) -> Any:
-        """Name the conversation that has this history, and give the turn that was paused in it, if any."""
+        """The notes on a call in progress. After a resume from JSON, they start here."""
         runs = runs_of(ctx)
+        runs.group = getattr(ctx.run_config, "group_id", None) or runs.group
+        run = runs.closest(ctx, ctx.agent, ctx.tool_call_id)
+        if not run:
+            run = runs.closest(ctx, ctx.agent)
+            if not run or run.ended or run.input != ctx.turn_input:
+                run = Run(ctx, ctx.agent)
+                run.history, run.resumed = read_history(ctx.turn_input), True
+                runs.members.append(run)
+            call = run.calls[ctx.tool_call_id] = requested(dict(ctx.tool_call or {}), run.history.said)
+            call.amend(agent=run.agent.name)
+        await self._locate(ctx, run)
+        return run, run.calls[ctx.tool_call_id]
+
+    async def _locate(self, ctx: sdk.Context, run: Run) -> None:
+        """Name the conversation that has the run's history. Until that has worked, it is tried again."""
+        if self.name in run.done:
+            return
+        runs, history = runs_of(ctx), run.history
         runs.choose = self.choose or runs.choose
         # Each tool's latest call is tried. Handoffs have no links, and those of a `once` tool last longest.
         latest: dict[str, Notes] = {}
-        for call in reversed(history.calls):
+        for call in reversed([*history.calls, *run.calls.values()]):
             latest.setdefault(call.record.tool, call)
         links = [link for call in latest.values() for link in call.links]
         with logged(self.trouble):
-            place = await asyncio.to_thread(self.find, links) if links else None
-            # A gate's store outranks a recording, since it holds the conversation's `once` calls.
-            if place and not runs.settled and (self.may_fail or not runs.found):
-                runs.conversation, runs.found = place["conversation"], True
-            elif (history.message or links) and not runs.located:
+            name = await self.find(ctx, run, links) if links else None
+            if not name and (history.message or links):
                 # Runs that go on from one point agree on this. Those that only begin with the same examples do not.
-                runs.conversation = f"run_{digest(history.message or history.said + links[0])}"
-            runs.located |= {self.name}
-            return place and place.get("paused")
+                name = f"run_{digest(history.message or history.said + links[0])}"
+            runs.names.setdefault(self.name, name or runs.id)
+            run.done.add(self.name)
 
 
 def watch(call: Notes, tool: FunctionTool, agent: Any) -> None:
     """Listen for what a result does not show. Call this as the tool starts."""
-    if call.watched:
-        return
-    call.watched = call.started = True
+    call.started = True
     call.read_as(tool)
     hints = getattr(tool, "mcp_annotations", None)
     call.amend(read_only=hints and hints.model_dump(by_alias=True).get("readOnlyHint"))
