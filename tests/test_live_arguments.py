@@ -47,6 +47,7 @@ def pay(order="1.1", tip=2.5, **fields):
         (pay(tip="2.50"), 1),
         (pay(amount="5.00"), 1),
         (pay(capture="true"), 1),
+        (pay(capture=1), 1),
         (pay(attempt=2), 1),
         (pay(amount="5.01"), 2),
         (pay(order="1.10"), 2),

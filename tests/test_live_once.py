@@ -304,7 +304,7 @@ NOT_UNDONE = [
     {"ok": True, "refunds": [{"refund_state": "x", "status": "requires_action"}]},
 ]
 ON_REFUND = {"rules": {"refund": [wb.When("status", not_one_of=["refunded"], reason="tool_failed")]}}
-STORNIERT = {"tools": None, "expect": {"refund": [{"status": "storniert"}]}}
+STORNIERT = {"expect": {"refund": [{"status": "storniert"}]}}
 
 
 @pytest.mark.parametrize(

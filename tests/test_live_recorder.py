@@ -17,10 +17,12 @@ from agents import (
     RunContextWrapper,
     RunHooks,
     ToolGuardrailFunctionOutput,
+    ToolOutputGuardrailTripwireTriggered,
     ToolsToFinalOutputResult,
     function_tool,
     tool_input_guardrail,
     tool_namespace,
+    tool_output_guardrail,
 )
 from desk import CHARGE, Desk, both_ways, charge, ledger_server, resumed, saying
 from helpers import decided, finish, returning, run, scripted, take_last, token
@@ -280,3 +282,14 @@ def test_a_saved_namespace_is_masked_like_any_other_name(tmp_path):
     call = {"type": "function_call", "call_id": "1", "name": "t", "arguments": "{}", "namespace": f"token={token()}"}
     capture = wb.load([call, {"type": "function_call_output", "call_id": "1", "output": "{}"}])
     assert token() not in capture.save(tmp_path / "saved.jsonl").read_text()
+
+
+def test_a_turn_that_an_output_guardrail_ends_keeps_its_moment(recorder, caplog):
+    tripping = tool_output_guardrail(lambda data: ToolGuardrailFunctionOutput.raise_exception())
+    tools = [returning("t", "1"), returning("u", Paid(on="2026-11-02", parts=[1]), tool_output_guardrails=[tripping])]
+    agent = wb.Gate().attach(Agent("a", tools=tools))
+    run(agent, CALL, hooks=recorder)
+    with pytest.raises(ToolOutputGuardrailTripwireTriggered):
+        run(agent, [("u", {})], hooks=recorder)
+    assert [one.ended for one in moments(recorder)] == [True, None]
+    assert "was not recorded" not in caplog.text

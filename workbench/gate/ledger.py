@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from workbench.errors import RuleError
 from workbench.gate.decide import call_of, objection_to, parsed
-from workbench.gate.once import DAY, Once, once_by_tool
+from workbench.gate.once import DAY, Once, once_by_tool, resetters
 from workbench.gate.paths import Call, leaves, names_of
 from workbench.gate.resets import says_undone
 from workbench.gate.settings import Settings, as_function
@@ -48,7 +48,7 @@ class Ledger:
 
     def __init__(self, gate: Settings, store: Store) -> None:
         self.gate, self.store, self.by_tool = gate, store, once_by_tool(gate.once)
-        self.resetters = {tool for once in self.by_tool.values() for tool in once.reset_by}
+        self.resetters = resetters(gate.once)
 
     def tool_of(self, record: Record) -> str:
         """The name under which a record's tool is in `once`. It is empty for any other tool."""
@@ -164,7 +164,8 @@ def _arguments(result: Result, key: Any) -> Arguments:
         names = names_of(steps)
         path = ".".join(names)
         if value is not None and (key is None or any(f"{path}.".startswith(f"{name}.") for name in key)):
-            fields.append((path, names[-1], str(value).removesuffix(".0") if type(value) is float else str(value)))
+            text = str(float(value)).removesuffix(".0") if isinstance(value, float | bool) else str(value)
+            fields.append((path, names[-1], text))
     return sorted(fields, key=itemgetter(0))
 
 

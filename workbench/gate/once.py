@@ -57,3 +57,8 @@ def read_once(setting: Any) -> Collection[str]:
 def once_by_tool(setting: Collection[str]) -> dict[str, Once]:
     """The settings of each tool in a gate's `once`."""
     return setting if isinstance(setting, dict) else dict.fromkeys(setting, Once())
+
+
+def resetters(setting: Collection[str]) -> set[str]:
+    """The tools that undo one in a gate's `once`."""
+    return {tool for once in once_by_tool(setting).values() for tool in once.reset_by}

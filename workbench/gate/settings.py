@@ -13,7 +13,7 @@ from agents import RunContextWrapper
 
 from workbench.gate.conditions import When
 from workbench.gate.expectations import patterns_test
-from workbench.gate.once import Once, read_once, tool_names
+from workbench.gate.once import Once, read_once, resetters, tool_names
 from workbench.gate.replies import Template
 from workbench.gate.source import changed_fields, formatted, source
 from workbench.gate.stores import check_store
@@ -138,7 +138,8 @@ class Settings:
         for tool, terms in self._terms.items():
             # A rule for any tool can reject a turn, by saying that its result failed.
             codes = {getattr(rule.function, "code", TOOL_FAILED) for rule in terms.rules} - {TOOL_FAILED}
-            if (terms.expected or terms.reply or codes) and not terms.may_stop and tool not in ending:
+            expects = terms.expected and tool not in resetters(self.once)
+            if (expects or terms.reply or codes) and not terms.may_stop and tool not in ending:
                 raise ValueError(
                     f"expect=, rules= or reply= names {tool!r}, which can never end a run. Add it to tools=."
                 )

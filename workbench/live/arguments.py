@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 Schema = dict[str, Any]
-_SCALARS = ("number", "integer", "boolean")
 _MORE_FIELDS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "then")
 
 
@@ -13,7 +12,8 @@ def as_taken(value: Any, schema: Schema, definitions: Schema) -> Any:
     """A value with its defaults, with numbers and flags of their own type, and without the ignored fields."""
     choices = [choice for choice in schema.get("anyOf", [schema]) if choice != {"type": "null"}]
     # The tool takes "2.50" for a number. A `Decimal` is declared as a number or a string.
-    if isinstance(value, str) and any(choice.get("type") in _SCALARS for choice in choices):
+    kinds = [choice.get("type") for choice in choices]
+    if isinstance(value, str) and ("number" in kinds or kinds in (["integer"], ["boolean"])):
         with suppress(ValueError):
             return json.loads(value.lower())
     if len(choices) == 1:

@@ -29,12 +29,14 @@ def read_event(row: dict[str, Any], source: str, line: int | None) -> Event:
     logs.check_kind(row, "capture")
     try:
         kind = _KINDS[row.get("row")]
-        stand_ins: dict[str, list[str]] = {name: [] for name in kind._fields if row.get(name) is not None}
         fields: dict[str, Any] = {"run": None}
-        fields |= {name: tagged.decode(row[name], missing) for name, missing in stand_ins.items()}
+        stand_ins: list[str] = []
+        for name in kind._fields:
+            if row.get(name) is not None and name != "output":
+                fields[name] = tagged.decode(row[name], [])
         if kind is Record:
-            fields |= {"output": fields.get("output", row["output"]), "source": source, "line": line, "exact": True}
-            if stand_ins.get("output"):
+            fields.update(output=tagged.decode(row["output"], stand_ins), source=source, line=line, exact=True)
+            if stand_ins:
                 fields["rebuilt"] = True
             if "timestamp" in fields:
                 fields["timestamp"] = datetime.fromisoformat(row["timestamp"]).timestamp()

@@ -48,7 +48,7 @@ class Observer:
     async def _both(self, hook: str, *args: Any, **kwargs: Any) -> None:
         with nullcontext() if self.may_fail else logged(self.trouble):
             await getattr(type(self), hook)(self, *args, **kwargs)
-        if self.theirs:
+        if hasattr(self.theirs, hook):
             await getattr(self.theirs, hook)(*args, **kwargs)
 
     async def find(self, ctx: sdk.Context, run: Run, links: list[str]) -> Any:

@@ -24,6 +24,7 @@ from workbench.rules.record import Event, ModelCall, Moment, Record
 from workbench.rules.redaction import Secrets, prepare, redact
 
 SEARCHED_BYTES = 64 * 2**20
+_UNANSWERED = {"output": None, "custom_data": None}
 
 
 class Recorder(Observer, RunHooks[Any]):
@@ -103,7 +104,7 @@ class Recorder(Observer, RunHooks[Any]):
             secrets = behavior.secrets if isinstance(behavior, Settings) else Secrets()
             moment = moment._replace(context=redact(run.context, secrets).value)
         links = [call.links for call in calls]
-        waiting = [(call.record._asdict(), call.links) for call in calls if not call.finished]
+        waiting = [(call.record._asdict() | _UNANSWERED, call.links) for call in calls if not call.finished]
         self._write(ctx, moment, links=links, waiting=waiting, pause=waiting and _pause_link(ctx, run.agent))
 
     def _write_results(self, ctx: sdk.Context, run: Run) -> None:

@@ -40,7 +40,7 @@ def snapshot(context: Any) -> Any:
         if parts is None or depth > _DEPTH or not fits(len(parts)):
             return None
         if is_list:
-            kind = list if isinstance(value, deque) else type(value)
+            kind = list if isinstance(value, deque) else type(value)  # A capture has no form for a deque.
             return kind(copied(item, depth + 1) for item in value)
         return _with_fields(value, {name: copied(field, depth + 1) for name, field in parts.items()})
 
