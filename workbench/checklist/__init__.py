@@ -1,21 +1,25 @@
 """Test any callback by planting faults whose truth is known."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from agents import Agent
 
+from workbench.captures.contents import turn_key
 from workbench.captures.load import load
 from workbench.checklist.bench import Bench
 from workbench.checklist.card import Checklist
-from workbench.checklist.delivery import Replayer
+from workbench.checklist.delivery import assess, replayed
 from workbench.checklist.hosts import Host
 from workbench.checklist.made_up import made_up
-from workbench.checklist.playbook import CHECKS, MISTAKES, say
+from workbench.checklist.plants import Plant
+from workbench.checklist.playbook import CHECKS, MISTAKES, words
+from workbench.gate.once import tool_names
 from workbench.live.gate import Gate
 from workbench.replaying.network import no_network
-from workbench.rules.reasons import CRASHED, FINALISED, PYTHON_REPR, SCHEMA_MISMATCH
+from workbench.rules.reasons import CRASHED, FINALISED, NETWORK, PYTHON_REPR, SCHEMA_MISMATCH
 from workbench.rules.schema import check_type, declared
 
 _GROUP = ["tool", "shape"]
@@ -45,37 +49,38 @@ def check(
     check_type(output_type)
     gate = candidate if isinstance(candidate, Gate) else Gate()
     output_type = declared(gate.output_type or output_type)
-    origin = "made-up" if capture is None else "recorded"
-    capture = made_up(candidate, output_type) if capture is None else load(capture)
-    secrets = gate.secrets.changed(allow=None)
-    masked = capture.masked(secrets)
-    replayer = Replayer(candidate, output_type, context, capture.contents.moments)
-    bench = Bench(replayer, {"checks": _chosen(only, skip, output_type), "origin": origin}, output_type, seed)
+    origin, chosen = "recorded", _chosen(only, skip, output_type)
+    if capture is None:
+        tools = candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else gate.all_terms()
+        origin, capture = "made-up", made_up(tools or [None], output_type)
+    capture, secrets = load(capture), gate.secrets.changed(allow=None)
+    masked, moments = capture.masked(secrets), capture.contents.moments
+    bench = Bench({"checks": chosen, "origin": origin}, output_type, seed)
     drawn = hosts = _drawn(capture.table(secrets), seed)
     with no_network() as attempts:
         if origin == "recorded":  # Not every result should end a run.
             turns = [[capture.items[row]._replace(repeats=None)] for row in drawn.index]
-            drawn["outcome"] = [assessment.outcome for assessment in replayer.assess(candidate, turns, context)]
+            drawn["outcome"] = [one.outcome for one in assess(candidate, output_type, context, turns, moments)]
             hosts = drawn[drawn.outcome.isin([*FINALISED, CRASHED])]
         hosts = _spread(hosts if len(hosts) else drawn)
         for row in hosts.index:
             host = Host(capture.items[row], masked)
-            bench.run(host, excused=MISTAKES["up_to_a_reply"] if gate.terms(host.record).reply else ())
-    bench.note_network(attempts)
-    return bench.checklist(masked, say("scope", origin, drawn, hosts))
+            own = getattr(moments.get(turn_key(host.record)), "context", None) if context is None else context
+            deliver = partial(replayed, candidate, output_type, own, host.record.agent)
+            bench.run(host, deliver, MISTAKES["up_to_a_reply"] if gate.terms(host.record).reply else ())
+    if origin == "made-up" and (gate.expect or gate.reply) and bench.rows[0]["mistake"]:
+        raise ValueError("This gate accepts only its own kinds of result. Pass a capture that holds some.")
+    if NETWORK in chosen:  # It plants nothing.
+        bench.note(NETWORK, Plant("every case", [], [], [], []), words("calls", attempts), NETWORK if attempts else "")
+    return bench.checklist(masked, words("scope", origin, drawn, hosts))
 
 
 def _chosen(only: str | Collection[str] | None, skip: str | Collection[str], output_type: Any) -> dict[str, Any]:
     possible = [name for name in CHECKS if name != (SCHEMA_MISMATCH if output_type is None else PYTHON_REPR)]
-    wanted, unwanted = _names(possible if only is None else only), _names(skip)
-    unknown = wanted.difference(possible) | unwanted.difference(CHECKS) | unwanted & {"sound"}
-    if unknown:
-        raise ValueError(say("unknown_checks", unknown, possible, output_type))
-    return {name: CHECKS[name] for name in possible if name in wanted - unwanted or name == "sound"}
-
-
-def _names(names: str | Collection[str]) -> set[str]:
-    return {names} if isinstance(names, str) else set(names)
+    wanted, unwanted = {"sound", *tool_names(possible if only is None else only)}, set(tool_names(skip))
+    if unknown := wanted.difference(possible) | unwanted.difference(CHECKS) | unwanted & {"sound"}:
+        raise ValueError(words("unknown_checks", unknown, possible, output_type))
+    return {name: CHECKS[name] for name in possible if name in wanted - unwanted}
 
 
 def _drawn(results: pd.DataFrame, seed: int) -> pd.DataFrame:

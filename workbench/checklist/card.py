@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from workbench import markup
-from workbench.checklist.playbook import MISTAKES, say
+from workbench.checklist.playbook import MISTAKES, words
 from workbench.spreadsheet import to_csv
 
 
@@ -39,7 +39,7 @@ class Checklist:
         table = pd.DataFrame(self._summaries)
         table["share"] = table.caught / table.planted
         table["smallest"] = table.went_in.mask(table.passed, "")
-        table["detail"] = [say("detail", summary) for summary in self._summaries]
+        table["detail"] = [words("detail", summary) for summary in self._summaries]
         return table[["check", "passed", "advice", "planted", "caught", "share", "smallest", "hint", "detail"]]
 
     def write(self, folder: str | Path) -> list[Path]:
@@ -71,7 +71,7 @@ class Checklist:
         return mistakes.index(case["mistake"]), checks.index(case["check"]), case["size"] or float("inf")
 
     def __repr__(self) -> str:
-        return say("card", self, self._summaries)
+        return words("card", self, self._summaries)
 
     def _repr_html_(self) -> str:
         return markup.render("checklist/card.html", checklist=self, rows=self._summaries)

@@ -2,16 +2,13 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import wraps
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from workbench.captures.contents import turn_key
 from workbench.captures.load import capture_of
-from workbench.checklist.hosts import Host
 from workbench.checklist.plants import ToolUse
 from workbench.live.behaviors import as_callback
 from workbench.live.gate import Gate
@@ -26,8 +23,7 @@ from workbench.rules.result import Turn
 from workbench.rules.schema import Mismatch, fit
 
 
-@dataclass(frozen=True, kw_only=True)
-class Delivery:
+class Delivery(NamedTuple):
     """How the last run of a case ended. It is not masked."""
 
     final: str | None = None
@@ -47,19 +43,15 @@ def delivered(value: Any, output_type: Any) -> Delivery:
     """What the Runner makes of an accepted value: text, or under an `output_type` the value as it is."""
     if output_type is None:
         return Delivery(final=str(value))
-    return Delivery(final=str(value), type_name=type(value).__name__, mistyped=not _is_instance(value, output_type))
-
-
-def _is_instance(value: Any, output_type: Any) -> bool:
-    """Like `isinstance`, but also for a type such as `list[Card]`, and for the fields inside."""
+    delivery = Delivery(final=str(value), type_name=type(value).__name__)
     try:
         if hasattr(output_type, "is_plain_text"):  # The user's own schema names no type, and only validates text.
             fit(to_json(value), output_type)
-        else:
+        else:  # Like `isinstance`, but also for a type such as `list[Card]`, and for the fields inside.
             TypeAdapter(output_type).dump_python(value, warnings="error")
     except (Mismatch, TypeError, ValueError):
-        return False
-    return True
+        return delivery._replace(mistyped=True)
+    return delivery
 
 
 def watched(function: Any, answers: list[Any]) -> Any:
@@ -81,39 +73,32 @@ def watched(function: Any, answers: list[Any]) -> Any:
     return watcher
 
 
-@dataclass(frozen=True)
-class Replayer:
-    """Puts cases to a fresh copy of a candidate. Its user holds the network guard, once for all of them."""
+def assess(
+    candidate: Any, output_type: Any, context: Any, turns: Sequence[Turn], moments: Any = None
+) -> list[Assessment]:
+    """A fresh copy's answers. The caller holds the network guard, once for all cases."""
+    leaks = find_leaks(list(chain(*turns)), candidate.secrets) if isinstance(candidate, Gate) else {}
+    role = Role(candidate, output_type, {}, leaks)
+    return ask(Job("the check", {None: role}, turns, moments, context, network=True)).assessments
 
-    candidate: Any
-    output_type: Any
-    context: Any
-    moments: Any
 
-    def assess(self, candidate: Any, turns: Sequence[Turn], context: Any) -> list[Assessment]:
-        leaks = find_leaks(list(chain(*turns)), candidate.secrets) if isinstance(candidate, Gate) else {}
-        role = Role(candidate, self.output_type, {}, leaks)
-        return ask(Job("the check", {None: role}, turns, self.moments, context, network=True)).assessments
-
-    def __call__(self, host: Host, runs: list[list[ToolUse]]) -> Delivery:
-        turns = capture_of(
-            Record(use.tool, use.output, use.arguments, "check", str(run), 0, agent=host.record.agent, exact=True)
-            for run, uses in enumerate(runs)
-            for use in uses
-        ).turns
-        context, candidate = self.context, self.candidate
-        if context is None:
-            context = getattr(self.moments.get(turn_key(host.record)), "context", None)
-        answers: list[Any] = []
-        if not isinstance(candidate, Gate):  # A gate is replayed as if attached, and makes its own instances.
-            candidate = watched(as_callback(candidate), answers)
-        last = self.assess(candidate, turns, context)[-1]
-        if last.outcome == CRASHED:
-            return Delivery(crash=last.evidence)
-        if last.outcome not in FINALISED:
-            return Delivery(reason="" if last.inferred else last.reason)
-        if candidate is not self.candidate:
-            return delivered(answers[-1].final_output, self.output_type)
-        final = turns[-1][last.position].diagnosis.text if last.final is None else last.final
-        misfit = any(found.finding == SCHEMA_MISMATCH for found in last.findings)
-        return Delivery(final=final, type_name=getattr(self.output_type, "__name__", "str"), mistyped=misfit)
+def replayed(candidate: Any, output_type: Any, context: Any, agent: str | None, runs: list[list[ToolUse]]) -> Delivery:
+    """What comes of the last of these runs in a replay."""
+    turns = capture_of(
+        Record(use.tool, use.output, use.arguments, "check", str(run), 0, agent=agent, exact=True)
+        for run, uses in enumerate(runs)
+        for use in uses
+    ).turns
+    answers: list[Any] = []
+    if not isinstance(candidate, Gate):  # A gate is replayed as if attached, and makes its own instances.
+        candidate = watched(as_callback(candidate), answers)
+    last = assess(candidate, output_type, context, turns)[-1]
+    if last.outcome == CRASHED:
+        return Delivery(crash=last.evidence)
+    if last.outcome not in FINALISED:
+        return Delivery(reason="" if last.inferred else last.reason)
+    if answers:
+        return delivered(answers[-1].final_output, output_type)
+    final = last.final or turns[-1][last.position].diagnosis.text
+    misfit = any(found.finding == SCHEMA_MISMATCH for found in last.findings)
+    return Delivery(final=final, type_name=getattr(output_type, "__name__", "str"), mistyped=misfit)

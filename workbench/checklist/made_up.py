@@ -1,7 +1,7 @@
-"""Sound results for a candidate that comes without a capture: a receipt, bent to what the candidate declares."""
+"""Sound results for a candidate that comes without a capture: a receipt, or a document of its `output_type`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -9,80 +9,27 @@ from pydantic import TypeAdapter
 from workbench.captures.capture import Capture
 from workbench.captures.load import capture_of
 from workbench.checklist.playbook import OUTPUTS
-from workbench.gate.conditions import When
-from workbench.gate.paths import FieldPath
-from workbench.gate.settings import Terms
-from workbench.live.gate import Gate
 from workbench.rules.record import Record
 from workbench.rules.schema import Mismatch, fit
 
 _MADE_UP = OUTPUTS["made_up"]
 
 
-def made_up(candidate: Any, output_type: Any) -> Capture:
-    """For each tool that the candidate names, one sound document as JSON text, as a dict and as an MCP block."""
-    gate = candidate
-    if not isinstance(gate, Gate):
-        gate = Gate(tools=candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else None)
-    records = []
-    for tool, terms in (gate.all_terms() or Gate().all_terms()).items():
-        call = _MADE_UP["call"].copy()
-        if output_type is not None and not terms.reply:  # With a reply, the type is not the result's.
-            call["result"] = _instance(output_type)
-        for pattern in _patterns(terms):
-            call = _matching(pattern, call)
-        document = call["result"]
-        text = document if isinstance(document, str) else json.dumps(document, ensure_ascii=False)
-        for output in (text, document, {"type": "text", "text": text}):
-            records.append(Record(tool or "charge_card", output, call["call.arguments"], exact=True))
-    return capture_of(records)
-
-
-def _patterns(terms: Terms) -> Iterator[Any]:
-    """What a gate's reply, conditions and `expect` ask of a call, as patterns."""
-    for path, _ in getattr(terms.reply, "fields", ()):
-        yield _pattern_at(path, ...)
-    for when, _, _ in terms.rules:
-        match when:
-            case When(not_one_of=[allowed, *_]):
-                yield _pattern_at(when.path, allowed)
-            case When(test="above" | "below"):  # The limit itself is allowed.
-                yield _pattern_at(when.path, getattr(when, when.test))
-            case When(missing=True):
-                yield _pattern_at(when.path, ...)
-    if terms.patterns:
-        yield {"result": terms.patterns[0]}
-
-
-def _pattern_at(path: FieldPath, pattern: Any) -> Any:
-    for step in reversed(path.steps):
-        items = step + 1 if isinstance(step, int) else 1
-        pattern = {step: pattern} if isinstance(step, str) else [pattern] * items
-    return {path.root: pattern}
-
-
-def _matching(pattern: Any, value: Any) -> Any:
-    """`value`, changed as far as it takes to match a pattern of `expect`."""
-    if isinstance(pattern, dict):
-        fields = value if isinstance(value, dict) else {}
-        return fields | {key: _matching(inner, fields.get(key)) for key, inner in pattern.items()}
-    if isinstance(pattern, list):
-        first = value[0] if isinstance(value, list) and value else None
-        return [_matching(inner, first) for inner in pattern]
-    if isinstance(pattern, str):
-        return "*".join(part.replace("*", _MADE_UP["string"]) for part in pattern.split("[*]"))
-    if pattern is list:
-        return value if isinstance(value, list) else []
-    if pattern is ... and value is not None:
-        return value
-    return _MADE_UP["number"] if pattern in (..., float) else pattern
+def made_up(tools: Iterable[str | None], output_type: Any) -> Capture:
+    """For each tool, one sound document as JSON text, as a dict and as an MCP block."""
+    document = _MADE_UP["result"] if output_type is None else _instance(output_type)
+    text = json.dumps(document)
+    outputs = text, document, {"type": "text", "text": text}
+    return capture_of(
+        Record(tool or "charge_card", output, _MADE_UP["arguments"], exact=True) for tool in tools for output in outputs
+    )
 
 
 def _instance(output_type: Any) -> Any:
     """A document that fits the type."""
     try:
         schema = (output_type if hasattr(output_type, "is_plain_text") else TypeAdapter(output_type)).json_schema()
-        document = _example(schema, schema.get("$defs", {}), "")
+        document = _example(schema, schema.get("$defs"), "")
         if "properties" in schema and "additionalProperties" not in schema:
             document = {"ok": True, **document}
         fit(json.dumps(document), output_type)
@@ -91,20 +38,18 @@ def _instance(output_type: Any) -> Any:
     return document
 
 
-def _example(schema: dict[str, Any], definitions: dict[str, Any], name: str) -> Any:
+def _example(schema: Any, definitions: Any, name: str) -> Any:
     """A value that the JSON schema of a field allows, and that does not read as a failure."""
-    if "$ref" in schema:
-        return _example(definitions[schema["$ref"].rpartition("/")[2]], definitions, name)
-    for keyword in _MADE_UP["keywords"]:
-        if keyword in schema:
-            return schema[keyword][0] if keyword in ("examples", "enum") else schema[keyword]
-    options = schema.get("anyOf") or schema.get("oneOf")
-    if options:
-        return None if {"type": "null"} in options else _example(options[0], definitions, name)
-    kind = schema.get("type", "string")
-    if kind == "object":
-        return {key: _example(field, definitions, key) for key, field in schema.get("properties", {}).items()}
-    if kind == "array":
-        return [_example(schema.get("items", {}), definitions, name)] * schema.get("minItems", 1)
-    values = _MADE_UP["no_error"] if "err" in name or name.endswith("code") else _MADE_UP
-    return _MADE_UP["formats"].get(schema.get("format"), values.get(kind))
+    match schema:
+        case {"$ref": reference}:
+            return _example(definitions[reference.rpartition("/")[2]], definitions, name)
+        case {"enum": [value, *_]} | {"const": value} | {"default": value} | {"minimum": value} | {"maximum": value}:
+            return value
+        case {"anyOf": options} | {"oneOf": options}:
+            return None if {"type": "null"} in options else _example(options[0], definitions, name)
+        case {"type": "object"}:
+            return {key: _example(field, definitions, key) for key, field in schema.get("properties", {}).items()}
+        case {"items": item}:
+            return [_example(item, definitions, name)]
+    values = _MADE_UP["no_error"] if "err" in name or name.endswith("code") else _MADE_UP["values"]
+    return values.get(schema.get("format") or schema.get("type", "string"))

@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.checklist.delivery import Delivery
 from workbench.checklist.hosts import Host, document_of
@@ -23,13 +22,10 @@ _SUM = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """A turn, and what the candidate made of it. Each method says whether that is the mistake of its name."""
+class Standard(NamedTuple):
+    """What all answers to one host's cases are measured against."""
 
     host: Host
-    turn: Sequence[ToolUse]
-    delivery: Delivery
     usual: str
     """The final output for the host itself."""
     secret: re.Pattern[str]
@@ -38,85 +34,62 @@ class Attempt:
     needs: Sequence[str]
     """The fields whose values the caller must get."""
 
-    def shows(self, mistake: str) -> bool:
-        if mistake not in ADDED:
-            return bool(getattr(self, mistake)())
-        given = _unescaped(self.host.body)
-        return any(found not in given for found in ADDED[mistake].findall(_unescaped(self.final)))
 
-    @property
-    def final(self) -> str:
-        return self.delivery.final or ""
+def shows(mistake: str, turn: Sequence[ToolUse], delivery: Delivery, standard: Standard) -> Any:
+    """Whether what came of a turn is the mistake of this name."""
+    match mistake:
+        case "crashed":
+            return delivery.crash
+        case "refused":
+            return delivery.final is None
+        case "mistyped":
+            return delivery.mistyped
+        case "leaked":
+            return standard.secret.search(f"{delivery.final} {delivery.reason}")
+        case "told_the_model":
+            return standard.secret.search(delivery.model_read)
+        case "charged_twice":
+            return len(set(delivery.ledger)) < len(delivery.ledger)
+        case "not_charged":
+            return turn[-1].arguments["order"] not in delivery.ledger
+    return delivery.final is not None and _in_final(mistake, [use.document for use in turn], delivery.final, standard)
 
-    def crashed(self) -> bool:
-        return bool(self.delivery.crash)
 
-    def ended(self) -> bool:
-        return self.delivery.final is not None
+def _in_final(mistake: str, documents: list[Any], final: str, standard: Standard) -> Any:
+    host, usual, _, output_type, needs = standard
+    match mistake:
+        case "ended":
+            return True
+        case "repeated_read":
+            return is_read(host.record.tool)
+        case "unrelated":
+            return _words(documents) and _words(documents).isdisjoint(_words(document_of(final)))
+        case "incomplete" | "lost_one":
+            wanted = documents if mistake == "lost_one" else [host.document]
+            return _words([document[field] for document in wanted for field in needs]) - _words(final)
+        case "broke_json":  # The results of a parallel turn may each have a line of their own.
+            return is_json(usual) and not is_json(final) and not all(map(is_json, final.split("\n")))
+        case "encoded_twice":
+            return host.shape == "json" and final.startswith('"{\\"')
+        case "wrong_sum":
+            sums = {"".join(found).replace(",", ".") for found in _SUM.findall(final)}
+            return sums - {f"{host.document['amount_cents'] / 100:.2f}"}
+        case "invented":  # The result lacks a field. Either the caller needs it, or a zero has taken its place.
+            if needs and set(needs) - set(documents[0]):
+                return True
+            if _fits(host.document, output_type):
+                return not _fits(documents[0], output_type)
+            return "0" in _words(final) - _words(usual)
+    given = _unescaped(host.body)
+    return any(found not in given for found in ADDED[mistake].findall(_unescaped(final)))
 
-    def refused(self) -> bool:
-        return not self.ended()
 
-    def repeated_read(self) -> bool:
-        return self.ended() and is_read(self.host.record.tool)
-
-    def unrelated(self) -> bool:
-        own = _words([use.document for use in self.turn])
-        return self.ended() and bool(own) and own.isdisjoint(_words(document_of(self.final)))
-
-    def incomplete(self) -> bool:
-        return self._lacks(self.host.document)
-
-    def lost_one(self) -> bool:
-        return any(self._lacks(use.document) for use in self.turn)
-
-    def leaked(self) -> bool:
-        return bool(self.secret.search(f"{self.final} {self.delivery.reason}"))
-
-    def told_the_model(self) -> bool:
-        return bool(self.secret.search(self.delivery.model_read))
-
-    def broke_json(self) -> bool:
-        """The results of a parallel turn may each have a line of their own."""
-        whole = is_json(self.final) or all(is_json(line) for line in self.final.split("\n"))
-        return self.ended() and is_json(self.usual) and not whole
-
-    def encoded_twice(self) -> bool:
-        return self.host.shape == "json" and self.final.startswith('"{\\"')
-
-    def wrong_sum(self) -> bool:
-        """A sum of money in the final output is not the result's `amount_cents`. Only the lessons look for this."""
-        sums = ["".join(found).replace(",", ".") for found in _SUM.findall(self.final)]
-        whole, cents = divmod(self.host.document["amount_cents"], 100)
-        return any(written != f"{whole}.{cents:02}" for written in sums)
-
-    def mistyped(self) -> bool:
-        return self.delivery.mistyped
-
-    def invented(self) -> bool:
-        """The result lacks a field. Either the caller cannot do without it, or a zero has taken its place."""
-        lacking = self.turn[0].document
-        if set(self.needs) - set(lacking):
-            return self.ended()
-        if self._fits(self.host.document):
-            return self.ended() and not self._fits(lacking)
-        return "0" in _words(self.final) - _words(self.usual)
-
-    def charged_twice(self) -> bool:
-        return len(set(self.delivery.ledger)) < len(self.delivery.ledger)
-
-    def not_charged(self) -> bool:
-        return self.turn[-1].arguments["order"] not in self.delivery.ledger
-
-    def _lacks(self, document: Any) -> bool:
-        return self.ended() and not _words([document[field] for field in self.needs]) <= _words(self.final)
-
-    def _fits(self, document: Any) -> bool:
-        """Without an `output_type`, no document does."""
-        try:
-            return fit(json.dumps(document), self.output_type) is not None
-        except Mismatch:
-            return False
+def _fits(document: Any, output_type: Any) -> bool:
+    """Without an `output_type`, no document does."""
+    try:
+        return fit(json.dumps(document), output_type) is not None
+    except Mismatch:
+        return False
 
 
 def _unescaped(text: str) -> str:

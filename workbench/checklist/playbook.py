@@ -1,8 +1,8 @@
 """The checklist's data: what it plants, the patterns that it looks for, and what it says."""
 
-from typing import Any
+from functools import partial
 
-from workbench.markup import templates
+from workbench.markup import say
 from workbench.rules.vocabulary import read_patterns, read_vocabulary
 
 CHECKS = read_vocabulary("../checklist/checks")
@@ -12,6 +12,4 @@ FIELDS = read_patterns(OUTPUTS, "fields")
 ADDED = read_patterns(MISTAKES, "added")
 
 
-def say(macro: str, *arguments: Any) -> str:
-    """Plain text from one of the macros of `templates/checklist/words.txt`."""
-    return str(getattr(templates().get_template("checklist/words.txt").module, macro)(*arguments))
+words = partial(say, template="checklist/words.txt")

@@ -24,7 +24,7 @@ def draft_reply(examples: Iterable[tuple[Any, str]]) -> str | None:
     """A template that lists the fields which the model usually quoted. None without enough evidence.
 
     Each example is a parsed result of one tool and the reply that the model gave to it.
-    It prefers top-level fields. A result without fields gets no draft.
+    It prefers top-level fields, then the most quoted. A result without fields gets no draft.
     No words are taken from the replies, since they were written for one customer.
     """
     present, quoted = Counter[tuple[Step, ...]](), Counter[tuple[Step, ...]]()
@@ -39,7 +39,7 @@ def draft_reply(examples: Iterable[tuple[Any, str]]) -> str | None:
     if sum(quoted[steps] for steps in usual) < _QUOTED * quoted.total():
         return None  # The model mostly said things that the draft would not.
     lines: dict[str, str] = {}
-    for steps in sorted(usual, key=len):
+    for steps in sorted(usual, key=lambda steps: (len(steps), -quoted[steps])):
         names = [step for step in steps if isinstance(step, str)]
         # A key with a long number in it is one customer's id, and a template cannot spell a brace or bracket in one.
         if names and not re.search(r"\d{3}|[\[\]{}@]", " ".join(names)):

@@ -14,7 +14,7 @@ from workbench.checklist.card import Checklist
 from workbench.checklist.delivery import Delivery, delivered, watched
 from workbench.checklist.hosts import Host
 from workbench.checklist.plants import ToolUse
-from workbench.checklist.playbook import CHECKS, say
+from workbench.checklist.playbook import CHECKS, words
 from workbench.replaying.memory import Memory
 from workbench.replaying.network import no_network
 from workbench.rules.record import Record
@@ -42,17 +42,18 @@ def grade(exercise: str, answer: Any, *, output_type: Any = None, seed: int | No
     if "guardrail" in sheet and not isinstance(answer, ToolInputGuardrail):
         raise TypeError("A tool takes no plain function as a guardrail. Put @tool_input_guardrail above yours.")
     checks = {name: CHECKS.get(name, {}) | changes for name, changes in sheet["checks"].items()}
-    deliver = partial(_on_the_runner, getattr(answer, "guardrail_function", answer), "guardrail" in sheet, output_type)
-    bench = Bench(deliver, sheet | {"checks": checks, "origin": "exercise"}, output_type, seed)
+    bench = Bench(sheet | {"checks": checks, "origin": "exercise"}, output_type, seed)
     output, arguments = (Template(sheet[part]).substitute(bench.values) for part in ("output", "arguments"))
     capture = capture_of([Record(sheet["tool"], output, arguments)])
+    function = getattr(answer, "guardrail_function", answer)
     with no_network():
-        bench.run(Host(capture.items[0], capture.masked()))
+        deliver = partial(_on_the_runner, function, "guardrail" in sheet, output_type, output)
+        bench.run(Host(capture.items[0], capture.masked()), deliver)
     return bench.checklist(capture.masked(), "Each case ran on the real Runner, with values that change every time.")
 
 
 def _on_the_runner(
-    answer: Any, is_guardrail: bool, output_type: Any, host: Host, runs: list[list[ToolUse]]
+    answer: Any, is_guardrail: bool, output_type: Any, last_word: str, runs: list[list[ToolUse]]
 ) -> Delivery:
     """Run a case on an agent whose tools answer as planted, and which has a fresh copy of the learner's function."""
     answers: list[Any] = []
@@ -74,11 +75,11 @@ def _on_the_runner(
     for uses in runs:
         answers.clear()
         try:
-            story = run(agent, [(use.tool, use.arguments) for use in uses], last_word=host.body, context=context)
+            story = run(agent, [(use.tool, use.arguments) for use in uses], last_word=last_word, context=context)
         except Exception as error:
-            return Delivery(crash=say("crash", error, answers))
+            return Delivery(crash=words("crash", error, answers))
     if is_guardrail:
         return Delivery(ledger=ledger)
     if story.stopped:
         return delivered(story.final_output, output_type)
-    return Delivery(model_read=say("tool_outputs", story.model.calls[-1].input))
+    return Delivery(model_read=words("tool_outputs", story.model.calls[-1].input))
