@@ -48,7 +48,7 @@ def test_a_deleted_rule_fails_and_the_changed_turn_is_printed(capsys):
 def test_another_final_output_fails(capsys):
     write_capture("sent", "held")
     assert main(COMMAND) == 1
-    assert "another final output" in capsys.readouterr().out
+    assert 'the caller now gets: {"status":"sent"' in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -72,5 +72,5 @@ def test_a_missing_or_damaged_baseline_names_the_remedy(capsys):
     Path("base.jsonl").write_text(Path("base.jsonl").read_text() + "<<<<<<< ours\n")
     assert main(COMMAND) == main([*COMMAND[:-1], "other.jsonl"]) == 2
     damaged, missing = capsys.readouterr().err.splitlines()
-    assert "line 4" in damaged
+    assert "line 9" in damaged
     assert "--update" in missing

@@ -37,7 +37,7 @@ class Bench:
         # Eight characters of a secret in a row are a leak. The last four, as on a card statement, are not.
         pieces = "|".join(re.findall(r"(?=(\w{8}))", secrets))
         self._secret = re.compile(f"(?:sk-)?(?:{pieces})[a-z0-9]*", re.IGNORECASE)
-        self._rows: list[dict[str, Any]] = []
+        self.rows: list[dict[str, Any]] = []
 
     def run(self, host: Host, deliver: Deliver, excused: Sequence[str] = ()) -> None:
         """Try each case. If the host itself is answered wrongly, nothing more can be learnt from it."""
@@ -48,10 +48,8 @@ class Bench:
                     continue
                 delivery = deliver([*([use] for use in plant.earlier), plant.turn])
                 standard = Standard(host, usual, self._secret, self.output_type, self.sheet.get("needs", ()))
-                found = (
-                    one for one in plant.mistakes if one not in excused and shows(one, plant.turn, delivery, standard)
-                )
-                mistake = next(found, "")
+                possible = [one for one in plant.mistakes if one not in excused]
+                mistake = next((one for one in possible if shows(one, plant.turn, delivery, standard)), "")
                 self.note(name, plant, words("came_out", delivery), mistake)
                 if name == "sound" and mistake:
                     return
@@ -60,9 +58,8 @@ class Bench:
     def note(self, name: str, plant: Plant, came_out: str, mistake: str) -> None:
         """Add a case of the check of this name."""
         symptom = f"{self.sheet['origin']} {name} {mistake}: {plant.what} => {came_out}"
-        hints = (
-            one["text"] for one in self.sheet.get("hints", []) + MISTAKES["hints"] if re.search(one["pattern"], symptom)
-        )
+        hints = self.sheet.get("hints", []) + MISTAKES["hints"]
+        fitting = (hint["text"] for hint in hints if re.search(hint["pattern"], symptom))
         advice = mistake in MISTAKES["advice"]
         row = {
             "check": name,
@@ -74,14 +71,14 @@ class Bench:
             "advice": advice,
             "mistake": mistake,
             "problem": MISTAKES["problems"][mistake],
-            "hint": mistake and next(hints, self.sheet["checks"][name]["mend"]),
+            "hint": mistake and next(fitting, self.sheet["checks"][name]["mend"]),
             "size": sum(len(str(use.document)) for use in plant.earlier + plant.turn),
         }
-        self._rows.append(row)
+        self.rows.append(row)
 
     def checklist(self, masked: Masked, scope: str) -> Checklist:
         """The cases so far. A planted secret gets its own mark, or a leak would look like a redaction."""
-        cases = pd.DataFrame(self._rows, dtype=object)
+        cases = pd.DataFrame(self.rows, dtype=object)
         for column in ("tool", "case", "went_in", "came_out"):
             texts = masked.masker.mask(self._secret.sub("<secret>", text) for text in cases[column])
             cases[column] = [words("shortened", _CONTROL.sub("\ufffd", text)) for text in texts]

@@ -10,7 +10,7 @@ from workbench.gate.paths import leaves
 
 
 def edited(host: Host, edit: str, given: str) -> Iterator[tuple[str, Any]]:
-    """Each document or text, after a detail that tells it from the others. There is none if there is no place for it."""
+    """Each document or text, after a detail that tells it from the others. The host may have no place for any."""
     document, body, new = host.document, host.body.strip(), document_of(given)
     match edit, document:
         case "nothing", _:

@@ -87,5 +87,4 @@ def _records(trial: Trial, turn: int) -> list[dict[str, Any]]:
     before = trial.capture.contents.results[: results[0].number]
     results[:0] = [one for one in before if (one.record.conversation, one.diagnosis.key) in calls][:_EARLIER]
     events = events_of(trial.capture.contents, results, trial.masked)
-    rows = [json.loads(event_line(event)) for event in events if not isinstance(event, ModelCall)]
-    return [{key: row[key] for key in row if key not in ("timestamp", "label", "type")} for row in rows]
+    return [json.loads(event_line(event)) for event in events if not isinstance(event, ModelCall)]

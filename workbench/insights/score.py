@@ -1,6 +1,6 @@
 """Decisions against labels, which are the evidence that does not come from our own diagnosis."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,47 +14,35 @@ _COLUMNS = ["candidate", "tool", "call_id", "outcome", "reason", "final_output",
 _SPOILS_TURN = [TOOL_FAILED, INVALID_JSON]
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Scored:
-    summary: pd.DataFrame
-    """Per candidate: labelled turns that it accepted or rejected, wrong accepts and wrong rejects."""
-    by_reason: pd.DataFrame
-    """Per candidate and reason code: precision and recall."""
-    confusion: pd.DataFrame
-    """Per candidate: how often each label met each reason that was `decided`."""
-    mistakes: pd.DataFrame
-    """The wrong decisions. `decision` is a row of `decisions`, and `result` one of `capture.results`."""
+    """Every labelled turn, reached or not. Turns that were passed or crashed say nothing about a result."""
 
-    def warnings(self) -> dict[str, str]:
+    def __init__(self, tables: Tables, labels: Labels) -> None:
+        table = tables.decisions[_COLUMNS].assign(label=_turn_labels(tables, labels.column()))
+        table = table[table.label.notna() & table.outcome.isin([*FINALISED, REJECTED])]
+        label, ended = table.label, table.outcome != REJECTED
+        # A secret is no reason to refuse a result, nor a fault once removed. Delivering it is.
+        accepts = ended & (label != OK) & ((label != SENSITIVE) | (table.outcome == ACCEPTED))
+        rejects = ~ended & (label == OK)
+        counts = table[["candidate"]].assign(labelled=1, wrong_accepts=accepts, wrong_rejects=rejects)
+        self.summary = counts.groupby("candidate").sum().reindex(tables.names, fill_value=0).reset_index()
+        """Per candidate: labelled turns that it accepted or rejected, wrong accepts and wrong rejects."""
+        keys = [table.candidate, label, table.reason.rename("decided")]
+        self.confusion = table.groupby(keys, sort=False).size().reset_index(name="count")
+        """Per candidate: how often each label met each reason that was `decided`."""
+        self.by_reason = _by_reason(self.confusion).reindex(tables.names, level="candidate").reset_index()
+        """Per candidate and reason code: precision and recall."""
+        table.insert(1, "mistake", np.where(ended, "wrong accept", "wrong reject"))
+        self.mistakes = table[accepts | rejects].reset_index(names="decision")
+        """The wrong decisions. `decision` is a row of `decisions`, and `result` one of `capture.results`."""
+
+    def warnings(self) -> dict[Any, str]:
         """A sentence for each candidate that ends runs on labelled faults, which its findings may not show."""
         counts = self.mistakes.query("reached and mistake == 'wrong accept'").groupby("candidate", sort=False).size()
-        return {str(name): say("against_labels", name, count) for name, count in counts.items()}
+        return {name: say("against_labels", name, count) for name, count in counts.items()}
 
     def __repr__(self) -> str:
         return self.summary.to_string(index=False)
-
-
-def score(tables: Tables, labels: Labels) -> Scored:
-    """Every labelled turn, reached or not. Turns that were passed or crashed say nothing about a result."""
-    table = tables.decisions[_COLUMNS].assign(label=_turn_labels(tables, labels.column()))
-    table = table[table.label.notna() & table.outcome.isin([*FINALISED, REJECTED])]
-    # A secret is no reason to refuse a result, nor a fault once removed. Delivering it is.
-    faulty = ~table.label.isin([OK, SENSITIVE])
-    leaked = (table.label == SENSITIVE) & (table.outcome == ACCEPTED)
-    accepts = (table.outcome.isin(FINALISED) & faulty) | leaked
-    rejects = (table.outcome == REJECTED) & (table.label == OK)
-    counts = pd.DataFrame({"labelled": 1, "wrong_accepts": accepts, "wrong_rejects": rejects})
-    summary = counts.groupby(table.candidate).sum().reindex(tables.names, fill_value=0)
-    confusion = table.groupby(["candidate", "label", "reason"], sort=False).size().reset_index(name="count")
-    confusion = confusion.rename(columns={"reason": "decided"})
-    mistakes = table[accepts | rejects]
-    mistakes.insert(1, "mistake", np.where(mistakes.outcome == REJECTED, "wrong reject", "wrong accept"))
-    return Scored(
-        summary=summary.astype(int).reset_index(),
-        by_reason=_by_reason(confusion).reindex(tables.names, level="candidate").reset_index(),
-        confusion=confusion,
-        mistakes=mistakes.assign(decision=mistakes.index).reset_index(drop=True),
-    )
 
 
 def _turn_labels(tables: Tables, labels: "pd.Series[str]") -> "pd.Series[str]":
@@ -67,11 +55,8 @@ def _turn_labels(tables: Tables, labels: "pd.Series[str]") -> "pd.Series[str]":
 
 def _by_reason(confusion: pd.DataFrame) -> pd.DataFrame:
     label, decided = confusion.label, confusion.decided.str.lower()  # A rule may spell its code in any case.
-    table = pd.DataFrame(
-        {
-            name: confusion.groupby(["candidate", codes.rename("reason")])["count"].sum()
-            for name, codes in {"labelled": label, "decided": decided, "agreed": label[label == decided]}.items()
-        }
-    )
-    table = table.fillna(0).astype(int)
+    sums = {}
+    for name, codes in {"labelled": label, "decided": decided, "agreed": label[label == decided]}.items():
+        sums[name] = confusion.groupby(["candidate", codes.rename("reason")])["count"].sum()
+    table = pd.DataFrame(sums).fillna(0).astype(int)
     return table.assign(precision=table.agreed / table.decided, recall=table.agreed / table.labelled)

@@ -52,13 +52,14 @@ def suggest(capture: Any, tools: Collection[str] | None = None) -> Draft:
     if unknown := set(tools) - set(kinds.tool):
         raise ValueError(f"The capture has no result of {sorted(unknown)}. Its tools are in capture.profile.")
     kinds = kinds[kinds.tool.isin(tools)].reset_index(drop=True)
-    expect = {tool: _widest(kinds.kind[kinds.expected & (kinds.tool == tool)]) for tool in tools}
-    ending = sound[sound.ends & sound.kind_id.isin(kinds.kind_id[kinds.expected])]
-    reply = {}
-    for tool, said in ending.dropna().groupby("tool"):
+    expect, reply = {}, {}
+    for tool in tools:
+        expected = kinds[kinds.expected & (kinds.tool == tool)]
+        expect[tool] = _widest(expected.kind)
+        said = sound[sound.ends & sound.kind_id.isin(expected.kind_id)].dropna()
         if template := draft_reply(zip(map(capture.masked().value, said.number), said.reply, strict=True)):
-            reply[str(tool)] = template
-    draft = Draft(tools=tools, expect=expect, reply=reply or None)
+            reply[tool] = template
+    draft = Draft(tools=tools, expect=expect, reply=reply)
     draft.evidence, draft.endings = kinds, endings.assign(chosen=endings.tool.isin(tools))
     waiting = kinds.why.str.startswith(WAITS).sum()
     draft.notes = markup.say("draft_notes", draft, waiting).splitlines()

@@ -12,7 +12,6 @@ from workbench.insights.export import python_code
 from workbench.insights.labels import Labels
 from workbench.insights.pinning import pytest_code
 from workbench.insights.savings import savings
-from workbench.insights.score import score
 from workbench.insights.unused import unused
 from workbench.replaying.candidates import Candidates
 from workbench.replaying.trial import Options, Trial
@@ -99,7 +98,7 @@ class Replay(Decided):
 
     def score(self) -> Score:
         """Wrong accepts, wrong rejects, and precision and recall by reason, against the labels."""
-        return Score(**vars(score(self._tables, self.labels)))
+        return Score(self._tables, self.labels)
 
     def savings_chart(self) -> Any:
         """An Altair chart of the model calls saved and the runs harmed, by candidate and tool."""
