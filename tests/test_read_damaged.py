@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recordings import chat_turn, jsonl, otlp, records, responses_turn, sdk_span, user
 from test_read_tables import CSV, ROWS
-from test_read_tracers import langsmith, logfire, mlflow, scene
+from test_read_tracers import langsmith, logfire, mlflow, opik, scene, weave
 from test_read_traces import EXPORTS, OBSERVATIONS, SPANS
 from test_read_transcripts import FAILURES, SUCCESSES
 
@@ -34,7 +34,7 @@ DOCUMENTS = {
     "spans": SPANS,
     "otlp": [otlp(SPANS[:2])],
     "langfuse": OBSERVATIONS,
-    **{tracer.__name__: scene(tracer) for tracer in (langsmith, logfire, mlflow)},
+    **{tracer.__name__: scene(tracer) for tracer in (langsmith, logfire, mlflow, opik, weave)},
     "request log": [{"input": ITEMS, "response": {"output": ITEMS[1:2], "usage": {"total_tokens": 1}}, "tools": []}]
     * 2,
     **FAILURES,

@@ -2,16 +2,15 @@
 
 import asyncio
 import json
-from contextlib import closing
 
 import pytest
 from agents import Agent, Runner, Usage, function_tool
-from agents.extensions.memory import AdvancedSQLiteSession
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from hypothesis import given
 from hypothesis import strategies as st
 from recordings import anthropic_turn, chat_turn, genai_tool, responses_turn, sdk_span, span, user
 
+from workbench.captures.problem import Problem
 from workbench.captures.readers.sources import read
 from workbench.rules.record import ModelCall, Moment, Record
 
@@ -65,6 +64,8 @@ def test_missing_usage_is_estimated_from_all_that_the_model_saw_and_said():
     [
         {"usage": {"prompt_tokens": 30, "completion_tokens": 12}},
         {"usage": {"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 12}},
+        {"metadata": {"usage": {"prompt_tokens": 30, "completion_tokens": 12}}},
+        {"metrics": {"total_tokens": 42}},
         {"usage_metadata": {"input_tokens": 30, "output_tokens": 12, "total_tokens": 42}},
     ],
 )
@@ -124,13 +125,6 @@ def test_a_run_that_ended_on_a_result_states_its_final_output():
     assert moment == Moment(record.conversation, record.run, record.turn, ended=True, final_output="paid")
 
 
-def test_a_session_shares_the_usage_of_a_run_among_its_calls(tmp_path):
-    with closing(AdvancedSQLiteSession(session_id="s", db_path=tmp_path / "s.db", create_tables=True)) as session:
-        asyncio.run(session.store_run_usage(run_till(session=session)))
-    (first, _), (second, estimated) = told(tmp_path / "s.db", "tokens", "estimated")
-    assert (first + second, first < second, estimated) == (300, True, True)
-
-
 def test_a_model_span_gives_reply_usage_and_duration():
     chat = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 12}
     reply = json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": "Done."}]}])
@@ -176,6 +170,13 @@ def test_columns_tell_of_the_call_after_each_turn():
 def test_numbers_are_read_as_spreadsheets_write_them(tokens, seconds):
     row = {"tool": "f", "output": "x", "tokens": tokens, "seconds": seconds}
     assert told([row], "tokens", "seconds") == [(1200, 1.25)]
+
+
+@pytest.mark.parametrize(("column", "cell"), [("tokens", "many"), ("tokens", "-120"), ("seconds", "1.5 s")])
+def test_a_number_that_cannot_be_read_is_a_problem(column, cell):
+    row = {"tool": "f", "output": "x", "model_reply": "Done.", "tokens": "0", "seconds": "n/a"}
+    (problem,) = only(Problem, [row, row | {column: cell}])
+    assert (problem.line, column in problem.problem) == (2, True)
 
 
 def test_a_column_may_state_the_final_output():

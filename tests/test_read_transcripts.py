@@ -72,7 +72,54 @@ CLASSES = {"human": "HumanMessage", "ai": "AIMessage", "tool": "ToolMessage"}
 VERCEL = {"toolCallId": "1", "toolName": "f"}
 PYDANTIC = {"tool_name": "f", "tool_call_id": "1"}
 OPENHANDS = {"tool_call_metadata": {"tool_call_id": "1", "function_name": "f"}}
+CODEX = {"id": "1", "type": "mcp_tool_call", "server": "s", "tool": "f", "arguments": ARGS, "result": None}
+OPENHANDS_SDK = {"tool_name": "f", "tool_call_id": "1"}
 FAILURES = {
+    "atif": [
+        {
+            "step_id": 1,
+            "source": "agent",
+            "tool_calls": [{"tool_call_id": "1", "function_name": "f", "arguments": ARGS}],
+            "observation": {"results": [{"content": "x", "extra": {"tool_result_is_error": True}}]},
+        }
+    ],
+    "codex exec": [
+        {"type": "item.started", "item": CODEX | {"status": "in_progress"}},
+        {"type": "item.completed", "item": CODEX | {"status": "failed", "error": {"message": "x"}}},
+        {"type": "turn.completed"},
+    ],
+    "copilot": [
+        {
+            "type": "assistant.message",
+            "data": {"content": "", "toolRequests": [{"toolCallId": "1", "name": "f", "arguments": ARGS}]},
+        },
+        {"type": "tool.execution_start", "data": {"toolCallId": "1", "toolName": "f", "arguments": ARGS}},
+        {"type": "tool.execution_complete", "data": {"toolCallId": "1", "success": False, "error": {"message": "x"}}},
+    ],
+    "gemini cli": [
+        {
+            "type": "gemini",
+            "content": "",
+            "toolCalls": [{"id": "1", "name": "f", "args": ARGS, "result": "x", "status": "error"}],
+        }
+    ],
+    "opencode": [
+        {
+            "info": {"role": "assistant"},
+            "parts": [
+                {"type": "tool", "callID": "1", "tool": "f", "state": {"status": "error", "input": ARGS, "error": "x"}}
+            ],
+        }
+    ],
+    "openhands sdk": [
+        {"source": "agent", "llm_response_id": "r", "tool_call": {"arguments": ARGS}, **OPENHANDS_SDK},
+        {
+            "source": "environment",
+            "action_id": "a",
+            "observation": {"content": [{"type": "text", "text": "x"}], "is_error": True},
+            **OPENHANDS_SDK,
+        },
+    ],
     "anthropic": [
         {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f", "input": ARGS}]},
         user(
@@ -176,7 +223,7 @@ def test_one_wrapped_message_a_line(tmp_path):
 
     def lines(id, response, **more):
         asked, answered = anthropic_turn((id, id, "x"))
-        common = {"sessionId": "s", "parentUuid": None, "timestamp": "1970-01-01T00:01:00Z", **more}
+        common = {"sessionId": "s", "isSidechain": False, "timestamp": "1970-01-01T00:01:00Z", **more}
         return [
             {"type": "assistant", "uuid": f"{id}1", "message": asked | {"id": response, "model": "m"}, **common},
             {"type": "user", "uuid": f"{id}2", "message": answered, "toolUseResult": {"stdout": "x"}, **common},
@@ -250,7 +297,8 @@ def test_trials_are_conversations_of_their_own_however_alike():
 
 
 def test_requests_chained_by_response_id_find_their_calls():
-    (call1, output1), (call2, output2) = responses_turn(("1", "a", "x")), responses_turn(("2", "b", "y"))
+    call1, output1 = responses_turn(("call_first", "a", "x"))
+    call2, output2 = responses_turn(("call_second", "b", "y"))
     log = [{"input": [user()], "output": [call1]}, {"input": [output1], "output": [call2]}, {"input": [output2]}]
     assert shape(log) == [("1", 1, "a", "x"), ("1", 2, "b", "y")]
     assert not wb.load(log).contents.problems
@@ -337,11 +385,6 @@ def test_the_steps_of_the_ai_sdk_count_once_and_have_their_usage():
     assert (outputs(capture), [call.tokens for call in capture.contents.model_calls]) == (["x", "x"], [1, 2])
 
 
-def test_a_list_of_mcp_tools_says_which_only_read():
-    tools = [{"name": "a", "annotations": {"readOnlyHint": True}}]
-    assert [result.read_only for result in loaded({"messages": MESSAGES, "tools": tools})] == [True]
-
-
 def test_messages_that_pandas_read_from_parquet_keep_their_calls(tmp_path):
     pd.DataFrame({"messages": [MESSAGES], "request": [{"messages": MESSAGES}]}).to_parquet(tmp_path / "log")
     for column in ("messages", "request"):
@@ -378,6 +421,16 @@ def test_the_system_prompt_of_openhands_is_no_model_call():
     assert len(wb.load([prompt, *FAILURES["openhands"]]).contents.model_calls) == 1
 
 
-def test_a_result_inside_a_listed_call_is_not_lost_silently():
-    asked = {"role": "assistant", "tool_calls": [{"id": "1", "name": "f", "args": {}, "result": "x"}]}
-    assert [entry.problem[:14] for entry in read([user(), asked]) if hasattr(entry, "problem")] == ["1 tool message"]
+def test_a_resumed_log_in_another_file_adds_only_its_new_lines(tmp_path):
+    messages = [user(), *anthropic_turn(("1", "a", "x")), *anthropic_turn(("2", "b", "y"))]
+    lines = [{"uuid": str(at), "isSidechain": False, "message": each} for at, each in enumerate(messages)]
+    (tmp_path / "1").write_text(jsonl(lines[:3]))
+    (tmp_path / "2").write_text(jsonl(lines))
+    assert outputs(tmp_path) == ["x", "y"]
+
+
+def test_a_sub_agent_in_a_stream_does_not_end_the_turn_that_started_it():
+    asked, answered = anthropic_turn(("1", "task", "x"))
+    inner = [{"message": each, "parent_tool_use_id": "1"} for each in [user(), *anthropic_turn(("2", "read", "y"))]]
+    capture = wb.load([{"message": asked}, *inner, {"message": answered}])
+    assert (turn_tools(capture), len(capture.problems)) == ([["task"], ["read"]], 0)

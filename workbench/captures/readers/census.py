@@ -6,29 +6,28 @@ from typing import Any
 from workbench.captures.readers.fields import KEYS, Fields, listed, text
 
 _KEYS = KEYS["census"]
-_VALUE_KEYS = frozenset(_KEYS["value"])
-_OUTPUT_KIND = re.compile(r"(?i)(function|tool)[-_ ]?(call)?[-_ ]?(result|output|response|return)?(message|part)?")
+_OUTPUT_KIND = re.compile(r"(?i)(function|tool)([-_ ]?(call)?[-_ ]?(result|output|response|return))?(message|part)?")
 _KIND_KEY = re.compile(r"(?i).*(kind|type|operation\.name)")
 
 
-def tool_outputs(value: Any) -> list[str | None]:
-    """The call id of each tool message, or None if it has none."""
+def tool_outputs(value: Any) -> set[object]:
+    """The call id of each tool message, or a stand-in if it has none."""
     if isinstance(value, dict):
-        if not _VALUE_KEYS.isdisjoint(value) and not value.get("providerExecuted"):
-            call_id = text(next(filter(None, map(value.get, _KEYS["call_id"])), None))
-            kind = next(filter(None, map(value.get, _KEYS["kind"])), None)
-            is_output = _OUTPUT_KIND.fullmatch(kind) if isinstance(kind, str) else call_id
-            if is_output and any(value.get(key) is not None for key in _KEYS["value"]):
+        keys = value.keys()
+        if not (keys.isdisjoint(_KEYS["name"]) or keys.isdisjoint(_KEYS["arguments"])):
+            return set()  # A call's arguments may look like anything.
+        kind = _first(value, "kind")
+        if not kind or _OUTPUT_KIND.fullmatch(str(kind)):
+            call_id, output = text(_first(value, "call_id")), _first(value, "value")
+            # It takes two signs out of three.
+            if sum(map(bool, (kind, call_id, output))) > 1 and not value.get("providerExecuted"):
                 # A tool message without an id may hold several outputs.
-                return [call_id] if call_id else tool_outputs(value.get("content")) or [None]
-        # A call's arguments may look like anything. A bare call may hold its own result.
-        if "name" in value and not value.keys().isdisjoint(_KEYS["arguments"]):
-            return [None] if value.get("result") is not None and "type" not in value else []
+                return {call_id} if call_id else tool_outputs(value.get("content")) or {object()}
         value = list(value.values())
-    found = []
+    found: set[object] = set()
     for element in listed(value):
         if isinstance(element, (dict, list)):
-            found += tool_outputs(element)
+            found |= tool_outputs(element)
     return found
 
 
@@ -39,3 +38,7 @@ def says_tool(span: Fields) -> bool:
         for key, value in span.items()
         if isinstance(value, str) and value.lower() in ("tool", "execute_tool")
     )
+
+
+def _first(record: Fields, field: str) -> Any:
+    return next(filter(None, map(record.get, _KEYS[field])), None)

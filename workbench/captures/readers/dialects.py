@@ -5,77 +5,71 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from workbench.captures.readers.fields import Fields, listed, mapping, text
-
-_NUMBERED = re.compile(r"(\d{1,6})(?:\.(.+))?")
+from workbench.captures.readers.fields import Fields, listed, mapping
 
 
 class Dialects:
     """A table whose `dialect` rows each give paths for some fields.
 
     In a path, a dot stands for nesting or is part of a key. A path that ends in a dot gathers all that begins so.
+    A null counts only for a path that ends in `=null`.
     The first path that has a value counts, from the top row down. In place of paths, a row may state the value.
     A row with `needs` applies only to a record in which it finds those fields. `sign` serves only to be needed.
-    A field that has `words` is read as the meaning of its first value that is among them.
+    A field that has `words` is read as the meaning of its first value that is among them, in any letter case.
     """
 
     def __init__(self, table: Fields, opened: Callable[[Any], Fields] = mapping) -> None:
         """`opened` gives the fields of a value that a path leads into."""
         self._rows = table["dialect"]
         self._opened = opened
-        self._words: dict[str, Fields] = {}
-        for field, meanings in table.get("words", {}).items():
-            self._words[field] = {word: meaning for meaning in meanings for word in meanings[meaning]}
-        self._paths: set[str] = set()
-        for row in self._rows:
-            self._paths.update(*map(listed, row.values()))
+        self._words = {
+            field: {word: meaning for meaning in meanings for word in meanings[meaning]}
+            for field, meanings in table.get("words", {}).items()
+        }
+        self._paths = {path for row in self._rows for paths in row.values() for path in listed(paths)}
         self._gathering = tuple(path for path in self._paths if path.endswith("."))
         self._branches = {path[: dot.start()] for path in self._paths for dot in re.finditer(r"\.", path)}
         self._branches.difference_update(table.get("closed", ()))
-        self._plan = lru_cache(maxsize=4096)(self._make_plan)
+        # Records of one shape come by the thousand, so what to do with a shape is worked out once.
+        self._plan = lru_cache(4096)(self._make_plan)
 
     def read(self, record: Fields) -> Fields:
-        """The fields that a record has. `matched` is among them if a row with `needs` applies."""
+        """The fields that a record has."""
         values: Fields = {}
-        self._flatten(record, "", values)
-        fields = {}
-        for field, path, words in self._plan(tuple(values)):
-            if words is None:
+        self._collect(record, "", values)
+        stated, sources = self._plan(tuple(values))
+        fields = stated.copy()
+        for field, path, words in sources:
+            if not words:
                 fields[field] = values[path]
-            elif not words:
-                fields[field] = path
-            elif meaning := words.get(_word(text(values[path]))):
+            elif meaning := words.get(str(values[path]).lower()):
                 fields[field] = meaning
         return fields
 
-    def _flatten(self, record: Fields, prefix: str, values: Fields) -> None:
+    def _collect(self, record: Fields, prefix: str, values: Fields) -> None:
         for key, value in record.items():
-            if value is None:
-                continue
-            path = f"{prefix}{key}"
+            path = f"{prefix}{key}=null" if value is None else f"{prefix}{key}"
             if path in self._paths:
                 values[path] = value
             if path in self._branches:
-                self._flatten(self._opened(value), f"{path}.", values)
-            elif "." in path and path.startswith(self._gathering):
+                self._collect(self._opened(value), f"{path}.", values)
+            elif "." in path and value is not None and path.startswith(self._gathering):
                 start = next(filter(path.startswith, self._gathering))
                 values.setdefault(start, {})[path.removeprefix(start)] = value
 
-    def _make_plan(self, present: tuple[str, ...]) -> list[tuple[str, Any, Fields | None]]:
-        """Each field with a path and its words, or with a stated value and no words at all. The best come last."""
-        plan = []
+    def _make_plan(self, present: tuple[str, ...]) -> tuple[Fields, list[tuple[str, str, Fields | None]]]:
+        """The stated values, and each other field with a path and its words. The best paths come last."""
+        stated: Fields = {}
+        sources: Fields = {}
         for row in self._rows:
-            found: list[tuple[str, Any, Fields | None]] = []
-            for field in row.keys() - {"of", "needs"}:
-                if isinstance(row[field], list):
-                    found += [(field, path, self._words.get(field)) for path in row[field] if path in present]
-                else:
-                    found.append((field, row[field], {}))
-            if {field for field, _, _ in found}.issuperset(row.get("needs", ())):
-                plan += found
-                if "needs" in row:
-                    plan.append(("matched", True, {}))
-        return plan[::-1]
+            found = [(field, path) for field in row for path in listed(row[field]) if path in present]
+            if dict(found).keys() >= set(row.get("needs", ())):
+                for field, path in found:
+                    words = self._words.get(field)
+                    if field not in stated and not field.endswith("sign"):
+                        sources.setdefault((field, words and path), (field, path, words))
+                stated = {field: value for field, value in row.items() if not isinstance(value, list)} | stated
+        return stated, list(reversed(sources.values()))
 
 
 def elements(value: Any) -> list[Any]:
@@ -86,14 +80,8 @@ def elements(value: Any) -> list[Any]:
         return [] if value is None else [value]
     numbered: dict[int, Fields] = {}
     for key, inner in value.items():
-        found = _NUMBERED.fullmatch(str(key))
+        found = re.fullmatch(r"(\d{1,6})(?:\.(.+))?", str(key))
         if not found:
             return [value]
         numbered.setdefault(int(found[1]), {}).update({found[2]: inner} if found[2] else mapping(inner))
     return [numbered[number] for number in sorted(numbered)]
-
-
-@lru_cache(maxsize=1024)
-def _word(value: str | None) -> str:
-    """A value in lower case, up to any colon or "with"."""
-    return re.split(":| with ", str(value).lower())[0]

@@ -13,8 +13,8 @@ from workbench.rules.vocabulary import read_vocabulary
 Fields = dict[Any, Any]
 Entry = Event | Problem
 """What a reader yields."""
-Row = tuple[int, Any] | Problem
-"""A value with its line, row or record number, or the reason why there is none."""
+Row = tuple[Any, Any]
+"""A line, row or record number with its value, which is a CaptureError if it could not be read."""
 
 ABSENT: Any = object()
 """An output that was not recorded. None is an output like any other."""
@@ -25,11 +25,7 @@ KEYS = read_vocabulary("../captures/readers/keys")
 def _exact(digits: str) -> float | Decimal:
     """A float, unless that would change the number."""
     value = float(digits)
-    if (
-        (len(digits) <= 15 and 1e-300 < abs(value) < 1e300)
-        or repr(value) == digits
-        or Decimal(repr(value)) == Decimal(digits)
-    ):
+    if repr(value) == digits or Decimal(repr(value)) == Decimal(digits):
         return value
     return Decimal(digits)
 
@@ -67,7 +63,7 @@ def amount(value: Any) -> float:
 
 def flagged(value: Any) -> bool:
     """Whether a flag or an error message is set, however false or empty is spelled."""
-    if isinstance(value, dict | list):
+    if value is None or isinstance(value, dict | list):
         return bool(value)
     return (text(value) or "").lower() not in KEYS["false"]
 

@@ -17,17 +17,16 @@ from workbench.rules.record import ModelCall, Moment, Record
 
 _COLUMNS = KEYS["columns"]
 _BLANK: list[Any] = list(Record("", None))
-_TOOL, _OUTPUT, _CONVERSATION, _SOURCE, _LINE = map(
-    Record._fields.index, ("tool", "output", "conversation", "source", "line")
-)
-_NO_TOOL = (
-    "The record has no tool name. Fill it in, or remove the record. "
+_OUTPUT, _CONVERSATION, _SOURCE, _LINE = map(Record._fields.index, ("output", "conversation", "source", "line"))
+INCOMPLETE = (
+    "The record has no tool name or no output. Add them, name their columns with columns=, or remove the record. "
     'If it holds whole columns, give one record for each result, as orient="records" does.'
 )
 _NO_TIME = (
     "The timestamp cannot be read, or could be day first or month first, so {} result(s) from here on were loaded "
     "without a time. Write times year first, as in 2024-01-31 09:30:00."
 )
+_NO_NUMBER = "The {} cell is no positive number, so the result was loaded without it. Write only digits there."
 _SHORT_WORDS = re.compile(r"(?:[^\W\d]|[ .$-]){1,24}\d?")
 
 
@@ -63,18 +62,19 @@ class FlatRecords:
         self.layout = lru_cache(maxsize=4096)(self._match)
         """Where a record with these keys keeps each field. None without a tool and an output."""
         self._chosen = dict(chosen)
+        self._names = {ours: [name, _spelling(name)] for ours, name in chosen.items()}
+        """The names of each column. The user's come first, since no column is read twice."""
+        self._names |= {ours: [ours, *names] for ours, names in _COLUMNS.items() if ours not in chosen}
         self._matched: set[str] = set()
         self._sequels: defaultdict[tuple[Any, ...], Fields] = defaultdict(dict)
 
     def _match(self, keys: tuple[Any, ...]) -> Columns | None:
-        spelled = {_spelling(key): key for key in reversed(keys)}
+        # A key that is spelled exactly as a name wins over one that only resembles it.
+        spelled = {_spelling(key): key for key in reversed(keys)} | {key: key for key in keys}
         found: dict[str, Any] = {}
-        # The user's names come first, and no column is read twice.
-        for ours in self._chosen | _COLUMNS:
-            name = self._chosen.get(ours, ours)
-            words = [_spelling(name)] if ours in self._chosen else _COLUMNS[ours]
-            for key in (name, *filter(None, map(spelled.get, words))):
-                if key in keys and key not in found.values():
+        for ours, names in self._names.items():
+            for key in filter(None, map(spelled.get, names)):
+                if key not in found.values():
                     found.setdefault(ours, key)
         if "tool" not in found or "output" not in found:
             return None
@@ -89,7 +89,7 @@ class FlatRecords:
         # Seconds alone may as well be the tool's.
         return Columns(found, cells, sequel if sequel.keys() != {"seconds"} else {}, certain)
 
-    def result(self, row: Fields, layout: Columns, line: int, within: str) -> Entry:
+    def result(self, row: Fields, layout: Columns, line: int, within: str) -> Record:
         """The result in a row. `within` is its conversation unless it names one."""
         # Every result of a large capture passes here, and filling a list is twice as quick as calling Record.
         fields = _BLANK.copy()
@@ -98,8 +98,6 @@ class FlatRecords:
                 fields[place] = read(row[key])
             except TypeError:
                 pass  # A collection is no name.
-        if not fields[_TOOL]:
-            return Problem(self.source, line, _NO_TOOL)
         fields[_OUTPUT] = row[layout.keys["output"]]
         fields[_SOURCE], fields[_LINE] = self.source, line
         fields[_CONVERSATION] = fields[_CONVERSATION] or within
@@ -115,6 +113,8 @@ class FlatRecords:
 
     def arranged(self, records: list[Any]) -> Iterator[Entry]:
         """All of a source's results in the order that they happened, and then what followed each turn."""
+        yield from (Problem(self.source, record.line, INCOMPLETE) for record in records if not record.tool)
+        records = [record for record in records if record.tool]
         yield from self._settle_times(records)
         _sort(records, "timestamp", within="conversation")
         _sort(records, "turn", within="run")
@@ -135,14 +135,19 @@ class FlatRecords:
         if lines:
             yield Problem(self.source, lines[0], _NO_TIME.format(len(lines)))
 
-    def _sequel_entries(self, records: list[Record]) -> Iterator[Entry]:
+    def _sequel_entries(self, records: list[Any]) -> Iterator[Entry]:
         last_turns = {(record.conversation, record.run): record.turn for record in records}
-        for (conversation, run, turn), sequel in self._sequels.items():
+        for record in records:
+            conversation, run, turn = record.conversation, record.run, record.turn
+            sequel = self._sequels.pop((conversation, run, turn), {})
             # Tokens are whole, so a mark before three digits groups them. In seconds, a comma is a decimal point.
-            tokens = round(amount(re.sub(r"\W(?=\d{3}\b)", "", sequel.get("tokens", "")))) or None
+            tokens = round(amount(re.sub(r"\b\W(?=\d{3}\b)", "", sequel.get("tokens", "")))) or None
             duration = amount(re.sub("[,．]", ".", sequel.get("seconds", ""))) or None
+            for ours, number in (("tokens", tokens), ("seconds", duration)):
+                if not number and flagged(sequel.get(ours, "").strip("0.,")):
+                    yield Problem(self.source, record.line, _NO_NUMBER.format(ours))
             if tokens or "model_reply" in sequel:
-                last = run is None or last_turns.get((conversation, run)) == turn
+                last = run is None or last_turns[conversation, run] == turn
                 yield ModelCall(conversation, run, turn, last, sequel.get("model_reply"), tokens, duration)
             elif "final_output" in sequel:
                 yield Moment(conversation, run, turn, ended=True, final_output=sequel["final_output"])
@@ -166,9 +171,8 @@ def _sort(records: list[Record], field: str, *, within: str) -> None:
     for at in numbers:
         groups[records[at].conversation, group(records[at]) or at].append(at)
     for places in groups.values():
-        if len(places) > 1:
-            for place, record in zip(places, sorted(map(records.__getitem__, places), key=number), strict=True):
-                records[place] = record
+        for place, record in zip(places, sorted(map(records.__getitem__, places), key=number), strict=True):
+            records[place] = record
 
 
 @lru_cache(maxsize=4096)

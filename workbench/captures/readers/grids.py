@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import count
 from typing import IO, Any, NamedTuple
 
-from workbench.captures.problem import Problem
 from workbench.captures.readers.fields import Row
 from workbench.captures.readers.flat import FlatRecords, safe_names
 from workbench.captures.readers.json_rows import MAX_FAULTS
@@ -55,7 +54,7 @@ def csv_rows(lines: list[str], header: Header, flat: FlatRecords) -> Iterator[Ro
             try:
                 for cells in reader:
                     if any(cells[len(keys) :]):
-                        yield Problem(flat.source, done + 1, _TOO_WIDE)
+                        yield done + 1, CaptureError(_TOO_WIDE)
                     elif cells != header.cells and any(map(str.strip, cells)):
                         yield done + 1, dict(zip(keys, cells, strict=False))
                     done = start + reader.line_num
@@ -63,7 +62,7 @@ def csv_rows(lines: list[str], header: Header, flat: FlatRecords) -> Iterator[Ro
             except csv.Error:
                 # The quote swallowed the lines after it, so they are read again.
                 lost = 1 if faults < MAX_FAULTS else start + reader.line_num - done
-                yield Problem(flat.source, done + 1, _OPEN_QUOTE.format(lost))
+                yield done + 1, CaptureError(_OPEN_QUOTE.format(lost))
                 done += lost
     finally:
         csv.field_size_limit(limit)
@@ -84,10 +83,9 @@ def frame_rows(frame: Any, flat: FlatRecords) -> Iterator[Row]:
         frame = frame.reset_index()
     keys = list(frame.columns)
     _refuse_repeats(keys, flat)
-    filled = frame.notna()
-    rows = frame.astype(object).where(filled, None).to_numpy().tolist()
-    for number, (cells, used) in enumerate(zip(rows, filled.any(axis=1), strict=True), 1):
-        if used:
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    for number, cells in enumerate(rows, 1):
+        if any(cell is not None for cell in cells):
             yield number, dict(zip(keys, map(_without_arrays, cells), strict=True))
 
 

@@ -1,12 +1,11 @@
 """Split JSON text into records: one a line, the elements of an array, or documents one after another."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain
 
-from workbench.captures.problem import Problem
 from workbench.captures.readers.fields import DECODER, NOT_JSON, Row
+from workbench.errors import CaptureError
 from workbench.rules.jsontext import MAX_DEPTH
 
 TOO_DEEP = f"The record is nested more than {MAX_DEPTH} levels deep. Flatten it or leave it out."
@@ -18,12 +17,12 @@ _DOCUMENT = re.compile(r"\n[\[{]")
 _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
-def json_rows(head: list[str], rest: Iterator[str], source: str) -> Iterator[Row]:
+def json_rows(head: list[str], rest: Iterator[str]) -> Iterator[Row]:
     """The records of a JSON or JSONL file whose first lines are `head`."""
     lines = chain(head, rest)
     start = next(at for at, line in enumerate(head) if STARTS_JSON.match(line))
     if not any(map(str.strip, head[start + 1 :])) or _runs_on(head[start]):
-        yield from _documents("".join(lines), source, 1)
+        yield from _documents("".join(lines))
         return
     for number, line in enumerate(lines, 1):
         try:
@@ -34,8 +33,7 @@ def json_rows(head: list[str], rest: Iterator[str], source: str) -> Iterator[Row
         if whole:
             yield number, value
         else:
-            for row in _documents(line.rstrip(), source, number):
-                yield row if isinstance(row, Problem) else (number, row[1])
+            yield from ((number, value) for _, value in _documents(line.rstrip()))
 
 
 def _runs_on(line: str) -> bool:
@@ -47,13 +45,13 @@ def _runs_on(line: str) -> bool:
     return False
 
 
-def _documents(text: str, source: str, first_line: int) -> Iterator[Row]:
+def _documents(text: str) -> Iterator[Row]:
     """Each document at its line. The elements of a leading array are records, numbered from 1."""
     at = _find(_NO_GAP, text, 0)
     in_array = text.startswith("[", at)
     if in_array:
         at += 1
-    line, elements, faults, counted = first_line, 0, 0, 0
+    line, elements, faults, counted = 1, 0, 0, 0
     while (at := _find(_NO_GAP, text, at)) < len(text) and faults < MAX_FAULTS:
         if in_array and text[at] == "]":
             in_array, at = False, at + 1
@@ -66,12 +64,12 @@ def _documents(text: str, source: str, first_line: int) -> Iterator[Row]:
             yield elements if in_array else line, value
         except NOT_JSON as error:
             faults += 1
-            yield Problem(source, first_line + error.lineno - 1 if hasattr(error, "lineno") else line, _cause(error))
+            yield getattr(error, "lineno", line), CaptureError(_cause(error))
             at = _next_element(text, at) if in_array else _find(_DOCUMENT, text, at)
     if at < len(text):
-        yield Problem(source, line, f"After {MAX_FAULTS} faults the rest was not read. Export the file again.")
+        yield line, CaptureError(f"After {MAX_FAULTS} faults the rest was not read. Export the file again.")
     elif in_array and not faults:
-        yield Problem(source, line, "The array is not closed, so it was cut short. Export it again.")
+        yield line, CaptureError("The array is not closed, so it was cut short. Export it again.")
 
 
 def _find(pattern: re.Pattern[str], text: str, at: int) -> int:
@@ -91,5 +89,5 @@ def _next_element(text: str, at: int) -> int:
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return TOO_DEEP
-    where = f"at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "(a number is too long)"
+    where = f"at column {error.colno}" if hasattr(error, "colno") else "(a number is too long)"
     return f"The JSON is broken or cut short {where}. Mend or remove this record."

@@ -1,63 +1,49 @@
 """Read one chat message, by the dialects in messages.toml."""
 
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple
 
 from workbench.captures.readers.dialects import Dialects, elements
-from workbench.captures.readers.fields import ABSENT, Fields, amount, flagged, listed, mapping, parsed, text
+from workbench.captures.readers.fields import ABSENT, Fields, flagged, listed, mapping, parsed, text
 from workbench.captures.readers.times import seconds
-from workbench.captures.readers.usage import seconds_in, tokens_in
+from workbench.captures.readers.usage import billed_text, seconds_in, tokens_in
 from workbench.rules.record import Record, namespace_of
 from workbench.rules.vocabulary import read_vocabulary
 
-USER, MODEL, TOOL, SYSTEM = "user", "model", "tool", "system"
+USER, MODEL, CALL, TOOL, SYSTEM = "user", "model", "call", "tool", "system"
 UNKNOWN_TOOL = "(unknown)"
 MESSAGE_KEYS = read_vocabulary("../captures/readers/messages")
+INHERITED = frozenset(MESSAGE_KEYS["inherited"])
 
 _DIALECTS = Dialects(MESSAGE_KEYS)
-_OF_WRAPPERS = [*MESSAGE_KEYS["inherited"], *MESSAGE_KEYS["of_wrappers"]]
 
 
-class Said(NamedTuple):
-    """The start of a message, or some of its words."""
+class MessagePart(NamedTuple):
+    """What every dialect is read into: the start of a message, some of its words, a CALL, or a TOOL's output."""
 
     role: str
     words: str = ""
-    response: object = None
-    """What tells one of the model's responses from another, where a format has that."""
+    """What it is to the model, as text."""
+    id: str | None = None
+    """A call's id. At the start of the model's message, the id of its response."""
+    record: Any = None
+    """The Record of an output, or that of a call, whose output is ABSENT."""
     tokens: int | None = None
-    """What the model call used. In a user's message, what the whole run used."""
     seconds: float | None = None
 
 
-MessagePart = Said | Record
-"""What every dialect is read into. A Record is a call if its output is ABSENT, and otherwise an output."""
+def outputs(parts: list[MessagePart]) -> list[MessagePart]:
+    return [part for part in parts if part.role == TOOL]
 
 
-def is_output(part: MessagePart) -> TypeGuard[Record]:
-    return isinstance(part, Record) and part.output is not ABSENT
-
-
-def is_request(part: MessagePart) -> bool:
-    return isinstance(part, Said) and part.role == USER
-
-
-def fields_of(record: Fields) -> Fields:
-    """What the dialects find in a record."""
-    fields = _DIALECTS.read(record)
-    if "output" not in fields and not record.keys().isdisjoint(MESSAGE_KEYS["nullable"]):
-        fields["output"] = None
-    return fields
-
-
-def find_message(record: Fields, depth: int = 2) -> Fields:
+def find_message(record: Fields, depth: int = 3) -> Fields:
     """A record's fields. They have a `role` if it is a message or wraps one, and then include that message's."""
-    fields = fields_of(record)
+    fields = _DIALECTS.read(record)
     role = fields.pop("role", None) or fields.get("direction") or fields.get("item")
     # A call that holds its own output is a flat record.
-    if "messages" in record or ("item" in fields and fields.get("part") == "call" and "own_output" in fields):
+    if "messages" in record or (fields.get("part") == CALL and "own_output" in fields):
         return fields
     if role:
-        fields["role"] = USER if fields.get("source") == "user" and role == MODEL else role
+        fields["role"] = USER if fields.get("source") == USER and role == MODEL else role
         return fields
     for key in MESSAGE_KEYS["wrappers"]:
         if depth and key in record:
@@ -66,103 +52,103 @@ def find_message(record: Fields, depth: int = 2) -> Fields:
             kind = (listed(record.get("id")) or [record.get("type")])[-1]
             found = find_message({"type": kind} | inner, depth - 1)
             if "role" in found:
-                return {name: fields[name] for name in fields.keys() & _OF_WRAPPERS} | found
+                return {name: fields[name] for name in INHERITED.intersection(fields)} | found
     return fields
 
 
 def parts_in(value: Any, setting: Fields, depth: int = 6) -> list[MessagePart]:
     """What the messages in a request or a response say."""
-    parts: list[MessagePart] = []
+    parts = []
     for element in elements(value) if depth else ():
         record = mapping(element)
         message = find_message(record)
         if "role" in message:
             parts += read_message(message, setting)
         else:
-            for inner in [listed(element), *map(record.get, MESSAGE_KEYS["lists"])]:
-                parts += parts_in(inner, setting, depth - 1) if inner else []
+            for inner in filter(None, [listed(element), *map(record.get, MESSAGE_KEYS["lists"])]):
+                parts += parts_in(inner, setting, depth - 1)
     return parts
 
 
 def read_message(message: Fields, setting: Fields) -> list[MessagePart]:
     """What a message says. `setting` has its line, and the inherited fields of the records around it."""
     role = message["role"]
-    parts: list[MessagePart] = []
-    for element in elements(message.get("content")):
-        parts += _read_part(element, MODEL if role == MODEL else SYSTEM, setting)
+    parts = _read_parts(message.get("content"), role, setting)
     if role == TOOL:
-        return list(filter(is_output, parts)) or _output(message, setting)
-    given = elements(parsed(message.get("calls"))) + listed(message.get("other_calls"))
-    calls = [fields_of(call) for call in map(mapping, given or listed(message.get("raw_calls"))) if call]
-    if calls or message.get("part") == "call":
-        # LangChain may repeat them inside the content.
-        parts = [part for part in parts if isinstance(part, Said)] + [
-            _call(call, setting) for call in calls or [message]
-        ]
-    if role == MODEL:
-        for element in listed(message.get("after")):
-            parts += _read_part(element, role, setting, default="output")
-        return [Said(MODEL, "", text(message.get("response")), tokens_in(message), seconds_in(message)), *parts]
+        return outputs(parts) or _output(message, setting)
     # Words beside an output start no run.
-    if role == USER and not any(map(is_output, parts)):
-        words = "".join(part.words for part in parts if isinstance(part, Said))
-        request = Said(USER, words, tokens=round(amount(message.get("run_tokens"))))
-        return [request, *(part for part in parts if isinstance(part, Record))]
-    return parts or [Said(role)]
+    if role == USER and outputs(parts):
+        return outputs(parts)
+    calls = []
+    for call in map(_DIALECTS.read, filter(None, map(mapping, elements(parsed(message.get("calls")))))):
+        calls.append(_call(call, setting))
+        if "output" in call:
+            calls += _output(call, setting)
+    if calls:
+        # LangChain may repeat them inside the content.
+        parts = [part for part in parts if part.role != CALL] + calls
+    elif message.get("part") in (CALL, "invocation"):
+        parts = _read_part(message, role, setting)
+    if role != MODEL:
+        return [MessagePart(role), *parts]
+    start = MessagePart(role, "", text(message.get("response")), None, tokens_in(message), seconds_in(message))
+    return [start, *parts, *_read_parts(message.get("after"), role, setting, TOOL)]
 
 
-def _read_part(element: Any, role: str, setting: Fields, default: str | None = None) -> list[MessagePart]:
-    if isinstance(element, str):
-        return [Said(role, element)]
-    part = fields_of(mapping(element))
-    words = part["words"] if isinstance(part.get("words"), str) else ""
-    match None if part.get("hidden") else part.get("part", default):
+def _read_parts(content: Any, role: str, setting: Fields, default: str | None = None) -> list[MessagePart]:
+    """`default` is the kind of a part that states none."""
+    parts = []
+    for element in elements(content):
+        if isinstance(element, str):
+            parts.append(MessagePart(SYSTEM if role == TOOL else role, element))
+        else:
+            parts += _read_part({"part": default} | _DIALECTS.read(mapping(element)), role, setting)
+    return parts
+
+
+def _read_part(part: Fields, role: str, setting: Fields) -> list[MessagePart]:
+    match None if part.get("hidden") else part["part"]:
         case "text":
-            return [Said(role, words)]
-        case "request":
-            return [Said(USER, words)]
-        case "step":
-            return [Said(MODEL)]
+            return [MessagePart(SYSTEM if role == TOOL else role, billed_text(part.get("words")))]
+        case "user" | "model" as speaker:
+            return [MessagePart(speaker, billed_text(part.get("words")))]
         case "call":
             return [_call(part, setting)]
-        case "output":
+        case "tool":
             return _output(part, setting)
         case "invocation":
             part.setdefault("name", str(part.get("typed_name")).removeprefix("tool-"))
-            return [Said(MODEL, "", f"step {part.get('step')}"), _call(part, setting), *_output(part, setting)]
+            return [MessagePart(MODEL, id=f"step {part.get('step')}"), _call(part, setting), *_output(part, setting)]
     return []
 
 
-def _call(call: Fields, setting: Fields) -> Record:
-    tool, arguments = text(call.get("name")) or UNKNOWN_TOOL, call.get("arguments")
+def _call(call: Fields, setting: Fields) -> MessagePart:
+    tool, arguments, id = text(call.get("name")) or UNKNOWN_TOOL, call.get("arguments"), text(call.get("id"))
     if "aside" in call:
         arguments = {key: value for key, value in mapping(arguments).items() if key != call["aside"]}
     namespace = namespace_of(tool, text(call.get("namespace")))
-    agent = text(setting.get("agent"))
-    return Record(
-        tool, ABSENT, arguments, call_id=text(call.get("id")), agent=agent, line=setting["line"], namespace=namespace
-    )
+    record = Record(tool, ABSENT, arguments, call_id=id, line=setting["line"], namespace=namespace)
+    return MessagePart(CALL, tool + billed_text(arguments), id, record)
 
 
 def _output(part: Fields, setting: Fields) -> list[MessagePart]:
-    stored = part.get("output", part.get("blank", ABSENT))
-    if stored is ABSENT:
+    if "output" not in part and "blank" not in part:
         return []
+    stored = part.get("output", part.get("blank"))
     output = part["unwrapped"] if "unwrapped" in part else original(stored)
     if isinstance(output, str) and not output:
         output = part.get("failure", "")
-    return [
-        Record(
-            text(part.get("name")) or UNKNOWN_TOOL,
-            output,
-            call_id=text([*listed(part.get("ids")), part.get("id")][0]),
-            agent=text(setting.get("agent")),
-            timestamp=seconds(setting["time"]) if "time" in setting else None,
-            line=setting["line"],
-            error="failed" in part or ("error" in part and flagged(part["error"])),
-            rebuilt=output is not stored,
-        )
-    ]
+    record = Record(
+        text(part.get("name")) or UNKNOWN_TOOL,
+        output,
+        call_id=text([*listed(part.get("ids")), part.get("id")][0]),
+        agent=text(setting.get("agent")),
+        timestamp=seconds(setting.get("time")),
+        line=setting["line"],
+        error="failed" in part or flagged(part.get("error")),
+        rebuilt=output is not stored,
+    )
+    return [MessagePart(TOOL, billed_text(output), record.call_id, record)]
 
 
 def original(parts: Any) -> Any:

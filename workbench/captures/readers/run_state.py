@@ -1,27 +1,26 @@
 """The JSON of the SDK's RunState."""
 
-from collections.abc import Iterator
-
 from workbench.captures.readers.fields import Fields, listed, mapping, parsed
 from workbench.captures.readers.histories import MessageList
-from workbench.captures.readers.messages import USER, MessagePart, Said, fields_of, is_output, parts_in
+from workbench.captures.readers.messages import USER, MessagePart, outputs, parts_in
 from workbench.captures.readers.steps import HANDED_OFF
 from workbench.rules.record import Record
 
 
-def read_run_state(state: Fields, setting: Fields) -> Iterator[MessageList]:
+def read_run_state(state: Fields, setting: Fields) -> list[MessageList]:
     """The run's input and items, and then each of the model's responses, which have the usage."""
     parts = []
     for item in map(mapping, listed(state["run_items"])):
         if item.get("type") != "tool_approval_item":
-            told = parts_in(item, setting | {"agent": fields_of(item).get("agent")})
-            parts += [_kept(part, item) if is_output(part) else part for part in told]
+            told = parts_in(item, setting | {"agent": mapping(item.get("agent")).get("name")})
+            parts += [part._replace(record=_kept(part.record, item)) for part in outputs(told)] or told
     given = state.get("run_input")
-    earlier: list[MessagePart] = [Said(USER, given)] if isinstance(given, str) else parts_in(given, setting)
-    own = {part.call_id for part in parts if isinstance(part, Record)}
-    yield MessageList(setting, [part for part in earlier if isinstance(part, Said) or part.call_id not in own] + parts)
+    earlier = [MessagePart(USER, given)] if isinstance(given, str) else parts_in(given, setting)
+    own = {part.id for part in parts if part.record}
+    lists = [MessageList(setting, [part for part in earlier if not part.record or part.id not in own] + parts)]
     for response in map(mapping, listed(state.get("run_responses"))):
-        yield MessageList(setting | {"usage": response.get("usage")}, parts_in(response, setting))
+        lists.append(MessageList(setting | {"usage": response.get("usage")}, parts_in(response, setting)))
+    return lists
 
 
 def _kept(shown: Record, item: Fields) -> Record:

@@ -64,20 +64,16 @@ def files(source: str | os.PathLike[str]) -> list[Path]:
     name = os.path.expanduser(source)
     if len(name) > 4096 or re.search(r'[\n\0]|^\s*\[?\s*\{\s*"', name):
         raise CaptureError("The source is text, not a path. Parse it with json.loads, or save it to a file.")
-    if os.path.isdir(name):
-        matches = [name]
-    elif os.path.exists(name):
+    if os.path.exists(name) and not os.path.isdir(name):
         return [Path(name)]
-    else:
-        matches = glob.glob(name, recursive=True)
+    matches = [name] if os.path.isdir(name) else glob.glob(name, recursive=True)
     paths = set(map(Path, matches))
     for folder in matches:
         paths.update(each for each in Path(folder).rglob("*") if "/." not in f"/{each.relative_to(folder).as_posix()}")
     found = [path for path in paths if os.path.isfile(path) and not path.name.endswith(_SIDE_FILES)]
     if not found:
-        cause = "The folder holds no files" if os.path.isdir(name) else "No such file, and no file matches"
-        remedy = "Download it first." if "://" in name else f"Check the path, which is relative to {Path.cwd()}."
-        raise CaptureError(f"{cause}: {mask(name)}. {mask(remedy)}")
+        remedy = f"Check the path, which is relative to {mask(os.getcwd())}. A URL must be downloaded first."
+        raise CaptureError(f"No such file, and no file is in it or matches it: {mask(name)}. {remedy}")
     return sorted(found, key=lambda file: (re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(file)), file))
 
 
@@ -92,18 +88,12 @@ def column_names(source: str | os.PathLike[str], encoding: str | None = None) ->
 
 def nothing_read(problems: list[Problem]) -> str:
     """The message for a source without any result."""
-    places: dict[str, list[str]] = {}
+    firsts: dict[str, str] = {}
     for name, line, cause in problems:
-        places.setdefault(cause, []).append(f"{name}, line {line}" if line else name)
-    lines = ["No tool results could be read."]
-    for cause, at in islice(places.items(), 5):
-        more = f" and {len(at) - 1} more" if len(at) > 1 else ""
-        lines.append(f"{at[0]}{more}: {cause}")
-    if len(places) > 5:
-        lines.append(f"... and {len(places) - 5} other problems.")
-    if not places:
-        lines.append("The recording was understood, but no function tool gave an output in it.")
-    return "\n".join([*lines, ACCEPTED])
+        firsts.setdefault(cause, f"{name}, line {line}: {cause}" if line else f"{name}: {cause}")
+    if not problems:
+        firsts[""] = "The recording was understood, but no function tool gave an output in it."
+    return "\n".join(["No tool results could be read.", *islice(firsts.values(), 5), ACCEPTED])
 
 
 def _in_memory(source: Any) -> list[Any]:
@@ -112,9 +102,6 @@ def _in_memory(source: Any) -> list[Any]:
         responses = [{"output": each.output, "usage": each.usage} for each in getattr(source, "raw_responses", ())]
         final_output = getattr(source, "final_output", None)
         return [{"items": source.to_input_list(), "responses": responses, "final_output": final_output}]
-    for method in ("to_pylist", "to_dicts"):
-        if hasattr(source, method):
-            return list(getattr(source, method)())
     if isinstance(source, _PATH) or mapping(source):
         return [source]
     if not isinstance(source, Iterable) or isinstance(source, bytes | io.IOBase):
@@ -128,12 +115,12 @@ def _read_files(paths: list[Any], columns: Mapping[str, str], encoding: str) -> 
     # A file is named with as many folders as tell it from the others.
     folders = [*filter(os.path.isdir, paths), *(file.parent for file in found)]
     root = os.path.commonpath(list(map(os.path.abspath, folders)))
-    traced: set[object] = set()
+    seen: set[object] = set()
     for file in found:
         flat = FlatRecords(Path(os.path.relpath(file, root)).as_posix(), columns)
         shown = mask(flat.source)
         try:
-            for entry in Reader(flat, traced).read(_file_rows(file, flat, encoding)):
+            for entry in Reader(flat, seen).read(_file_rows(file, flat, encoding)):
                 yield entry._replace(source=shown) if type(entry) is Problem else entry
         except CaptureError as error:
             yield Problem(shown, None, str(error))
@@ -146,7 +133,7 @@ def _file_rows(path: Path, flat: FlatRecords, encoding: str) -> Iterator[Row]:
             stream = _unpacked(file) if packed else file
             magic = stream.peek(16)
             if magic.startswith(b"SQLite format 3\0"):
-                yield from session_rows(stream, None if packed else path.resolve(), flat.source)
+                yield from session_rows(stream, None if packed else path.resolve())
             elif magic.startswith(b"PAR1"):
                 yield from parquet_rows(io.BytesIO(stream.read()))
             elif magic.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
@@ -169,39 +156,35 @@ def _unpacked(file: IO[bytes]) -> Any:
     return gzip.GzipFile(fileobj=file)
 
 
-def _lines(stream: IO[bytes], encoding: str, source: str, damage: list[Problem]) -> Iterator[str]:
+def _lines(stream: IO[bytes], encoding: str, damage: list[Row]) -> Iterator[str]:
     """The lines of a text. One that is not text is given as a blank, and noted in `damage`."""
     try:
         with io.TextIOWrapper(stream, encoding, errors="workbench.undecodable", newline="") as text:
             for number, line in enumerate(text, 1):
                 if _UNDECODABLE in line:
                     cause = f"The line is cut inside a character, or is not {encoding} text. {_OTHER_ENCODING}"
-                    damage.append(Problem(source, number, cause))
+                    damage.append((number, CaptureError(cause)))
                     line = "\n"
-                yield line
+                yield line.removeprefix("\ufeff")
     except LookupError:
         raise CaptureError(f"Python has no text encoding {encoding!r}. Correct encoding=.") from None
     except (UnicodeError, *_DAMAGED_GZIP):
-        damage.append(Problem(source, None, "The file is damaged or cut short, and its end is lost. Copy it again."))
+        damage.append((None, CaptureError("The file is damaged or cut short, and its end is lost. Copy it again.")))
 
 
 def _text_rows(stream: IO[bytes], flat: FlatRecords, encoding: str) -> Iterator[Row]:
-    damage: list[Problem] = []
-    rest = _lines(stream, encoding, flat.source, damage)
-    head: list[str] = []
-    for line in rest:
-        head.append(line.removeprefix("\ufeff"))
-        if line.strip() and len(head) >= _HEAD_LINES:
-            break
+    damage: list[Row] = []
+    rest = _lines(stream, encoding, damage)
+    head = list(islice(rest, _HEAD_LINES))
     opening = next(filter(str.strip, head), "")
     header = None if STARTS_JSON.match(opening) or "\0" in opening else find_header(head, flat)
     has_json = any(map(STARTS_JSON.match, head))
     if header and (not has_json or flat.layout(tuple(header.cells))):
         yield from csv_rows([*head, *rest], header, flat)
     elif has_json:
-        yield from json_rows(head, rest, flat.source)
+        yield from json_rows(head, rest)
     elif damage or "\0" in opening:
         raise CaptureError(f"The file is binary, or not {encoding} text. {_OTHER_ENCODING}")
-    elif opening:
+    elif head:
         raise CaptureError("The text is neither JSON nor a table whose header names a tool and an output column.")
     yield from damage

@@ -3,7 +3,7 @@
 from typing import Any
 
 from workbench.captures.readers.dialects import Dialects
-from workbench.captures.readers.fields import KEYS, Fields, amount, listed, mapping, parsed
+from workbench.captures.readers.fields import KEYS, Fields, amount, mapping, parsed
 
 _COUNTS = Dialects(KEYS["usage"])
 # About right for English and for JSON. A Chinese character takes three bytes and a little under one token.
@@ -25,13 +25,18 @@ def seconds_in(fields: Fields) -> float | None:
     return seconds if 0 < seconds < 86_400 else None
 
 
-def size_of(value: Any) -> int:
-    """How many bytes of text a value is to the model. Images and files, which are billed otherwise, are left out."""
+def billed_text(value: Any) -> str:
+    """What a value is to the model, as text. Images and files, which are not billed by their length, are left out."""
     if isinstance(value, str):
-        return len(value.encode(errors="replace"))
+        return value
     if value is None or mapping(value).get("type") in KEYS["media"]:
-        return 0
+        return ""
     try:
-        return sum(map(size_of, listed(value) or [str(value)]))
+        return "".join(map(billed_text, value)) if isinstance(value, list) else str(value)
     except (RecursionError, ValueError):  # The capture refuses this one result, and the others must still load.
-        return 0
+        return ""
+
+
+def size_of(value: Any) -> int:
+    """How many bytes of text a value is to the model."""
+    return len(billed_text(value).encode(errors="replace"))
