@@ -297,8 +297,8 @@ def test_trials_are_conversations_of_their_own_however_alike():
 
 
 def test_requests_chained_by_response_id_find_their_calls():
-    call1, output1 = responses_turn(("call_first", "a", "x"))
-    call2, output2 = responses_turn(("call_second", "b", "y"))
+    call1, output1 = responses_turn(("1", "a", "x"))
+    call2, output2 = responses_turn(("2", "b", "y"))
     log = [{"input": [user()], "output": [call1]}, {"input": [output1], "output": [call2]}, {"input": [output2]}]
     assert shape(log) == [("1", 1, "a", "x"), ("1", 2, "b", "y")]
     assert not wb.load(log).contents.problems

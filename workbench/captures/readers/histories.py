@@ -119,17 +119,19 @@ def _points(parts: list[MessagePart], scope: object) -> list[_Point]:
     key = request = hash(scope)
     certain = False
     for at, part in enumerate(parts, 1):
-        if part.role != SYSTEM and (part.words or part.record):
-            if part.role == USER:
-                request = hash((scope, part.words))
-            elif part.role == TOOL and _unique(part):
-                if at == 1 or parts[at - 2].role != TOOL:
-                    # With previous_response_id, a request holds only the outputs for the calls of the last response.
-                    points.append((at - 1, hash((scope, part.id)), False))
-                # What came before may have been trimmed or cleared since.
-                key, certain = request, True
-            elif part.role == CALL and not part.id:
-                certain = False
-            key = hash((key, part.role, part.id, "" if part.role == CALL and part.id else part.words))
-            points.append((at, key, certain))
+        if part.role == SYSTEM or not (part.words or part.record):
+            continue
+        is_unique = part.role == TOOL and _unique(part)
+        if part.role == TOOL and (not points or (is_unique and parts[at - 2].role != TOOL)):
+            # With previous_response_id, a request holds only the outputs for the calls of the response before it.
+            points.append((at - 1, hash((scope, part.id)), False))
+        if is_unique:
+            # What came before may have been trimmed or cleared since.
+            key, certain = request, True
+        elif part.role == USER:
+            request = hash((scope, part.words))
+        elif part.role == CALL and not part.id:
+            certain = False
+        key = hash((key, part.role, part.id, "" if part.role == CALL and part.id else part.words))
+        points.append((at, key, certain))
     return points
