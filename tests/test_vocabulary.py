@@ -37,7 +37,7 @@ def test_what_a_harness_adds_is_known(pattern, matches, misses):
     assert not pattern.search(misses)
 
 
-@pytest.mark.parametrize(("pattern", "matches", "misses"), list(entries("markers", "starts", "ends")))
+@pytest.mark.parametrize(("pattern", "matches", "misses"), list(entries("markers", "cased", "starts", "ends")))
 def test_a_marker_finds_its_failure_and_none_finds_its_lookalike(pattern, matches, misses):
     assert pattern.search(matches)
     assert marker(matches)

@@ -5,37 +5,46 @@ import re
 from workbench.rules.vocabulary import read_patterns, read_vocabulary
 
 # How many characters are looked at. An HTML page may have its title far down.
-_HEAD, _TAIL, _FOOTER = 4000, 1000, 400
+_HEAD, _MESSAGE, _TAIL, _FOOTER = 4000, 1100, 1000, 400
 _WORDS = read_vocabulary("markers")
-_STARTS = read_patterns(_WORDS, "starts")
-_ENDS = read_patterns(_WORDS, "ends")
 _FRAME = read_patterns(_WORDS, "frame")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 
 
+class _Section:
+    """The patterns of a section, tried in one go."""
+
+    def __init__(self, name: str, flags: int = re.IGNORECASE) -> None:
+        patterns = read_patterns(_WORDS, name)
+        self._evidence = ["", *patterns]
+        self._any = re.compile("|".join(f"({pattern.pattern})" for pattern in patterns.values()), flags)
+
+    def evidence(self, text: str) -> str:
+        match = self._any.match(text)
+        return self._evidence[match.lastindex or 0] if match else ""
+
+
+_CASED, _STARTS, _ENDS = _Section("cased"), _Section("starts", re.NOFLAG), _Section("ends")
+
+
 def marker(text: str) -> str:
     """The evidence that `text` announces a failure, or an empty string."""
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     status = exit_status(text)
     if status:
         return f"reports the exit status {status}"
-    head = _COLOUR.sub("", text[:_HEAD])
+    head = text[:_HEAD]
     # A command that succeeded may have printed anything, so nothing behind a banner or at the end counts then.
     if status is None:
-        tail = _COLOUR.sub("", text[-_TAIL:])
-        for evidence, pattern in _ENDS.items():
-            if pattern.search(tail):
-                return evidence
-        head = _FRAME["banner"].sub("", head)
-    head = _FRAME["decoration"].sub("", head)
-    for evidence, pattern in _STARTS.items():
-        if pattern.match(head):
+        if evidence := _ENDS.evidence(text[-_TAIL:]):
             return evidence
-    return ""
+        head = _FRAME["banner"].sub("", head, 1)
+    head = _FRAME["decoration"].sub("", head, 1)
+    return _CASED.evidence(head) or _STARTS.evidence(head[:_MESSAGE].lower())
 
 
 def exit_status(text: str) -> int | None:
     """The exit status that a harness put above or below a command's output. None if the text has none."""
-    if above := _FRAME["status_above"].match(text, 0, _HEAD):
-        return int(above[1])
-    below = _FRAME["status_below"].findall(text[-_FOOTER:])
-    return int(below[-1]) if below else None
+    status = _FRAME["status_above"].match(text, 0, _HEAD) or _FRAME["status_below"].match(text[-_FOOTER:])
+    return int(status[1]) if status else None
