@@ -69,8 +69,19 @@ def test_the_corpus_is_caught_with_few_false_alarms():
         ('echo "§" | docker login --password-stdin', PASSWORD),
         ("> USER etl\r\n< 331 Go on\r\n> PASS §\r\n", PASSWORD),
         ("a,b,c,d,e,f,g,h,token\n1,2,3,4,5,6,7,8,§\n", TOKEN),
+        ("    11→  - name: DB_PASSWORD\n    12→    value: §\n", PASSWORD),
+        ("+  - name: API_TOKEN\n+    value: §\n", TOKEN),
+        ("     4\tkind: Secret\n     5\tdata:\n     6\t  url: §\n     7\ttype: Opaque\n", TOKEN),
+        ("     1→§\n", f"-----BEGIN PRIVATE {'KEY'}-----\n     2→{TOKEN * 2}\n     3→{TOKEN[::-1]}"),
+        ("args:\n  - --password\n  - §\n", PASSWORD),
+        ('const apiKey =\n  "§";', TOKEN),
+        ("┃ id ┃ password ┃\n┡━━━━╇━━━━━━━━━━┩\n│ 1  │ § │\n", PASSWORD),
+        ('{"ok": true, "stdout": "id,password,note\\n1,§,x\\n"}', PASSWORD),
+        ("id,password,note\n1,§,one, two\n", PASSWORD),
+        ("使用的Cookie是theme=dark; sid=§请核对。", TOKEN),
+        ("Authorization为Basic §请核对。", base64.b64encode(f"etl:{PASSWORD}".encode()).decode()),
     ],
-    ids=range(39),
+    ids=range(50),
 )
 def test_exactly_the_secret_goes(template, secret):
     assert redact(template.replace("§", secret)).value == template.replace("§", MARKER)
@@ -99,9 +110,16 @@ def test_exactly_the_secret_goes(template, secret):
         "mount(credentials=s3_credentials or None) if client.api_key == _no_api_key_given else None",
         "https://pay.example.com/approve?token=EC-0FAKE000FAKE0000A",
         "base-passwd (3.6.1) unstable; urgency=medium",
+        '{"dependencies": {"minipass": "^7.0.3", "generate-password": "~1.7.1"}}',
+        "src/auth/password.py:12:def check(user):",
+        "Season pass: $129.99",
+        "API_NAME = 'apikeys'\n\nTRACK_TO_VERSION = {}",
+        "busctl --allow-interactive-authorization=no --augment-creds=no",
+        r"(?P<password>[^\s/]*))?@)?",
+        r'{"password": "\u005bREDACTED\u005d"}',
         "data:image/png;base64," + base64.b64encode(DRAW.randbytes(200_000)).decode(),
     ],
-    ids=range(21),
+    ids=range(28),
 )
 def test_look_alikes_stay(text):
     assert redact(text).value is text

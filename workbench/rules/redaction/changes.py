@@ -2,26 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from workbench.errors import ScanError
 from workbench.rules.redaction import objects
 from workbench.rules.redaction.escapes import decoded
-from workbench.rules.redaction.remnants import recurrences
-from workbench.rules.redaction.scan import BETWEEN, scan
-from workbench.rules.redaction.search import utf8
+from workbench.rules.redaction.remnants import everywhere
+from workbench.rules.redaction.scan import scan
 from workbench.rules.redaction.secrets import DEFAULT, Secrets
-from workbench.rules.redaction.stretches import MARKER, Stretch, merge
-from workbench.rules.redaction.structure import Edit, edited, is_allowed, locate, path_of
+from workbench.rules.redaction.stretches import MARKER
+from workbench.rules.redaction.structure import Edit, edited, is_allowed, locate
 
 T = TypeVar("T")
 DOTS = "••••••"
 # Never stored, so that nobody can test a guess against a fingerprint.
 _KEY = os.urandom(32)
-# A batch of about this many characters stays in the processor's cache, and shares out the cost per call.
-_BATCH = 200_000
+# So many characters stay in the processor's cache, and share the cost of one scan.
+_BATCH = 300_000
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,15 @@ def redact(value: T, secrets: Secrets = DEFAULT, *, tool: str | None = None) -> 
         edits = edits_for(text, secrets, tool)
         if not edits:
             return Redaction(value)
-        after = edited(text, edits)
-        clean: Any = after
-        if not isinstance(value, str):
-            clean = objects.rebuild(value, text, after)
-            # A computed field or a custom constructor may bring a secret back.
-            written = objects.write(clean)
-            if written != after and edits_for(written, secrets, tool):
-                name = type(value).__name__
-                raise ScanError(f"A copy of the {name} still holds a secret. Return text or plain data.")
-        return Redaction(clean, _changes(text, edits))
+        redaction = _redaction(text, edits)
+        if text is value:
+            return redaction
+        clean = objects.rebuild(value, text, redaction.value)
+        # A computed field or a custom constructor may bring a secret back.
+        written = objects.write(clean)
+        if written != redaction.value and edits_for(written, secrets, tool):
+            raise ScanError(f"A copy of the {type(value).__name__} still holds a secret. Return text or plain data.")
+        return Redaction(clean, redaction.changes)
     except ScanError:
         raise
     except Exception as error:
@@ -84,47 +82,39 @@ def redact_all(
 
     `tools` gives each text's tool, which selects what `secrets.allow` lets through.
     """
-    size = sum(map(len, texts)) + len(BETWEEN) * len(texts)
-    step = 1 + _BATCH * len(texts) // (1 + size)
-    found: dict[int, Redaction[str] | None] = {}
-    batches = [(first, first + step) for first in range(0, len(texts), step)]
-    for first, last in batches:
-        batch = texts[first:last]
+    if len(texts) < 2 or sum(map(len, texts)) < _BATCH:
         try:
-            for offset, stretches in scan(batch, secrets).items():
-                text, index = batch[offset], first + offset
-                if edits := _edits(text, stretches, secrets, None if tools is None else tools[index]):
-                    found[index] = Redaction(edited(text, edits), _changes(text, edits))
+            return {index: _redaction(texts[index], edits) for index, edits in _edits(texts, secrets, tools)}
         except Exception:
-            # One text must not cost the others their scan.
-            if len(batch) == 1:
-                found[first] = None
-            else:
-                batches += [(index, index + 1) for index in range(first, first + len(batch))]
-    return dict(sorted(found.items()))
+            if len(texts) < 2:
+                return {0: None}
+    # The batch is too large, or one of its texts has failed, which must not cost the others their scan.
+    half = len(texts) // 2
+    later = redact_all(texts[half:], secrets, tools and tools[half:])
+    return redact_all(texts[:half], secrets, tools) | {half + index: later[index] for index in later}
 
 
 def edits_for(text: str, secrets: Secrets, tool: str | None = None) -> list[Edit]:
     """The edits, in order, after which the text holds no secret outside the fields that the tool is allowed."""
-    stretches = scan([text], secrets).get(0)
-    return _edits(text, stretches, secrets, tool) if stretches else []
+    return dict(_edits([text], secrets, [tool or ""])).get(0, [])
 
 
-def _edits(text: str, stretches: list[Stretch], secrets: Secrets, tool: str | None) -> list[Edit]:
-    allowed = dict(secrets.allow).get(tool or "", ())
-    edits = locate(text, merge([*stretches, *recurrences(text, stretches)]))
-    return [edit for edit in edits if not is_allowed(edit.steps, allowed)]
+def _edits(texts: Sequence[str], secrets: Secrets, tools: Sequence[str] | None) -> Iterator[tuple[int, list[Edit]]]:
+    for index, stretches in sorted(scan(texts, secrets).items()):
+        edits = locate(texts[index], everywhere(texts[index], stretches))
+        for entry in dict(secrets.allow).get(tools[index], ()) if tools else ():
+            edits = [edit for edit in edits if not is_allowed(edit.path, entry)]
+        if edits:
+            yield index, edits
 
 
-def _changes(text: str, edits: list[Edit]) -> tuple[Change, ...]:
+def _redaction(text: str, edits: list[Edit]) -> Redaction[Any]:
     changes = []
-    for (start, end, kind, hint), steps, _ in edits:
+    for (start, end, kind, hint), path, _ in edits:
         secret = decoded(text[start:end])
-        if not secret.startswith(hint) or len(secret) <= len(hint) + 8:
-            hint = ""
-        fingerprint = hashlib.blake2s(utf8(secret), key=_KEY, digest_size=6).hexdigest()
-        changes.append(Change(path_of(steps), kind, hint + DOTS, MARKER, fingerprint, secret))
-    return tuple(changes)
+        fingerprint = hashlib.blake2s(secret.encode(errors="replace"), key=_KEY, digest_size=6).hexdigest()
+        changes.append(Change("$" + path, kind, hint + DOTS, MARKER, fingerprint, secret))
+    return Redaction(edited(text, edits), tuple(changes))
 
 
 def lookalike(number: int) -> str:
@@ -134,4 +124,4 @@ def lookalike(number: int) -> str:
 
 def prepare() -> None:
     """Make the scanner ready, so that the first result does not wait for it."""
-    redact("password: token: a-word-that-is-long-enough-for-the-token-scanner")
+    redact("a-word-that-is-long-enough-for-the-token-scanner")

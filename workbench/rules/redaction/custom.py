@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from workbench.rules.redaction.named import named_values, snake_case
-from workbench.rules.redaction.patterns import regex
+from workbench.rules.redaction.named import Name, named_values, snake_case
+from workbench.rules.redaction.patterns import PATTERNS
 from workbench.rules.redaction.proof import Claim
 from workbench.rules.redaction.secrets import Secrets
 from workbench.rules.redaction.stretches import Stretch
@@ -18,9 +18,8 @@ def _passes_luhn(number: str) -> bool:
 
 
 def _passes_mod_11(number: str) -> bool:
-    """The check of ISO 7064 that ends a Chinese resident number."""
-    digits = ["0123456789X".index(digit) for digit in reversed(number.upper())]
-    return sum(digit * 2**place for place, digit in enumerate(digits)) % 11 == 1
+    """The check of ISO 7064 that ends a Chinese resident number. Its weights, the powers of 2, equal those of 13."""
+    return int(number.upper().replace("X", "A"), 13) % 11 == 1
 
 
 _CHECKS = {"card": _passes_luhn, "resident_id": _passes_mod_11}
@@ -33,19 +32,22 @@ def _field_names(fields: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"(?:--|(?<![a-z0-9_-])(?<!</))(?:{either})(?![a-z0-9_-])", re.IGNORECASE)
 
 
-def pattern_matches(text: str, secrets: Secrets) -> Iterator[Stretch]:
-    """What the user's patterns find in one text."""
-    for pattern in secrets.patterns:
-        for match in re.finditer(pattern, text):
-            yield Stretch(*match.span(match.re.groupindex.get("secret", 0)), "pattern")
+def pattern_matches(texts: list[str], starts: list[int], secrets: Secrets) -> Iterator[Stretch]:
+    """What the user's patterns find in texts with these starts. They may be anchored, so each is read alone."""
+    for pattern in map(re.compile, secrets.patterns):
+        for text, offset in zip(texts, starts, strict=False):
+            for match in pattern.finditer(text):
+                start, end = match.span(pattern.groupindex.get("secret", 0))
+                if start < end:
+                    yield Stretch(offset + start, offset + end, "pattern")
 
 
 def own_secrets(text: str, secrets: Secrets) -> Iterator[Stretch]:
     """The values of the user's fields, and the personal data that the user asks to remove."""
     if secrets.fields:
         names = _field_names(secrets.fields).finditer(text)
-        yield from named_values(text, [(*name.span(), Claim("field", "none")) for name in names])
+        yield from named_values(text, [Name(*name.span(), Claim("field", "none")) for name in names])
     for kind in reversed(secrets.personal):
-        for match in regex(f"{{{kind}}}").finditer(text):
+        for match in getattr(PATTERNS, kind).finditer(text):
             if _CHECKS.get(kind, bool)(match[0]):
-                yield Stretch(*match.span(), kind)
+                yield Stretch(match.start(), match.end(), kind)

@@ -4,90 +4,80 @@ import html
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from workbench.errors import ScanError
-from workbench.rules.redaction.patterns import regex
+from workbench.rules.redaction.patterns import PATTERNS, regex
 
-_MAX_LAYERS = 24
 # An encoded quote is read as its full-width twin, so that it never closes a string that a bare quote opened.
 _TO_TWIN = str.maketrans("\"'", "＂＇")
 
 
+@dataclass
 class Reading:
     """A text made from another by swapping stretches of it."""
 
-    def __init__(self, text: str, parent: "Reading | None" = None, swaps: Iterable[tuple[int, int, int]] = ()):
-        """A swap is a stretch of the parent and its new length. They are read only if a place is asked for."""
-        self.text = text
-        self._parent = parent
-        self._swaps = swaps
+    text: str
+    parent: "Reading | None" = None
+    swaps: Iterable[tuple[int, int, int]] = ()
+    """Each is a stretch of the parent and its new length. They are read only if a place is asked for."""
 
     @cached_property
     def _edges(self) -> tuple[list[int], list[int]]:
         """The places that correspond, in the parent and here."""
-        old, new, shift = [-1], [-1], 0
-        for start, end, length in self._swaps:
+        old, new = [0], [0]
+        for start, end, length in self.swaps:
+            here = new[-1] + start - old[-1]
             old += [start, end]
-            new += [start + shift, start + shift + length]
-            shift += length - (end - start)
-        beyond = len(self.text) + 1
-        return [*old, beyond - shift], [*new, beyond]
+            new += [here, here + length]
+        rest = len(self.text)
+        return [*old, old[-1] + rest], [*new, new[-1] + rest]
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
-        """Where a stretch of this reading lies in the first text. It never cuts an escape in two."""
-        if self._parent is None:
+        """Where a stretch of this reading lies in the first text."""
+        if self.parent is None:
             return start, end
-        return self._parent.origin(*_carry(start, end, *reversed(self._edges)))
+        return self.parent.origin(*_carry(start, end, *reversed(self._edges)))
 
     def reach(self, start: int, end: int) -> tuple[int, int]:
-        """The stretch of this reading that covers a stretch of its parent."""
+        """Where a stretch of the parent lies in this reading."""
         return _carry(start, end, *self._edges)
 
-    def undo(self, sign: str, escape: str, meaning: Callable[[str], str] | str) -> "Reading":
+    def undo(self, sign: str, escape: str, meaning: Callable[[re.Match[str]], str] | str) -> "Reading":
         """The reading with each match of `escape`, which starts with `sign`, swapped for its shorter meaning."""
         if sign not in self.text:
             return self
-        # A constant is swapped in several times faster.
-        text = regex(escape).sub(meaning if isinstance(meaning, str) else lambda match: meaning(match[0]), self.text)
+        one = regex(escape)
+        # A function is slow to call, so it gets the escapes that stand in a row all at once.
+        text = (regex(f"{escape}{escape}{{0,63}}") if callable(meaning) else one).sub(meaning, self.text)
         if len(text) == len(self.text):
             return self
-        return Reading(text, self, _swaps(self.text, escape, meaning))
+        return Reading(text, self, ((*at.span(), len(one.sub(meaning, at[0]))) for at in one.finditer(self.text)))
 
 
-def _swaps(text: str, escape: str, meaning: Callable[[str], str] | str) -> Iterator[tuple[int, int, int]]:
-    for match in regex(escape).finditer(text):
-        yield match.start(), match.end(), len(meaning if isinstance(meaning, str) else meaning(match[0]))
+def _carry(start: int, end: int, source: list[int], target: list[int]) -> tuple[int, int]:
+    """A stretch of one text as a stretch of another, given the places that correspond."""
+    left, right = bisect_right(source, start) - 1, bisect_left(source, end)
+    return target[left] + start - source[left], target[right] + end - source[right]
 
 
-def _carry(start: int, end: int, source: Sequence[int], target: Sequence[int]) -> tuple[int, int]:
-    """A stretch of one text as a stretch of another. Between two edges, all characters are equally wide."""
-
-    def back(place: int, edge: int) -> float:
-        return (source[edge] - place) * (target[edge] - target[edge - 1]) / (source[edge] - source[edge - 1])
-
-    left, right = bisect_right(source, start), bisect_left(source, end)
-    return int(target[left] - back(start, left)), target[right] - int(back(end, right))
+def _meaning(escapes: re.Match[str]) -> str:
+    return _characters(escapes[0])
 
 
 @lru_cache(maxsize=1024)
-def _character(escape: str) -> str:
-    """What an escape of any kind stands for."""
-    if escape[0] == "&":
-        meaning = html.unescape(escape)
-    elif escape[0] == "%":
-        meaning = unquote(escape)
+def _characters(escapes: str) -> str:
+    """What escapes of one kind stand for."""
+    if escapes.startswith("&"):
+        meaning = html.unescape(escapes)
+    elif escapes.startswith("%"):
+        meaning = unquote(escapes)
     else:
-        meaning = json.loads('"' + re.sub(r"\\+", r"\\", escape).replace("x", "u00") + '"')
+        meaning = json.loads('"' + re.sub(r"\\+", r"\\", escapes).replace("x", "u00") + '"')
     return meaning.translate(_TO_TWIN)
-
-
-def _literal_character(escape: str) -> str:
-    if len(escape) > 2:
-        return chr(int(escape[2:], 16))
-    return _character(escape) if escape[1] in "nrtbf" else escape[1]
 
 
 def is_plain(text: str) -> bool:
@@ -95,45 +85,35 @@ def is_plain(text: str) -> bool:
     return "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text
 
 
-def readings(text: str) -> list[Reading]:
+def readings(reading: Reading, layers: int = 24) -> list[Reading]:
     """The text without backslash escapes, colours and HTML entities. Then its URL-encoded words, for each layer.
 
     URL layers are read one by one because `%26` in a password is part of it, while one layer further in it ends it.
     """
-    return _layers(Reading(text), _MAX_LAYERS)
-
-
-def _layers(reading: Reading, left: int) -> list[Reading]:
-    if not left:
+    if not layers:
         raise ScanError("The text is escaped too many times over to be scanned.")
-    reading = reading.undo("\\", "{newline_escape}", "\n").undo("\\", "{coded_escape}", _character)
+    reading = reading.undo("\\", "{newline_escape}", "\n").undo("\\", "{coded_escape}", _meaning)
     reading = reading.undo("\x1b", "{colour_escape}", "")
-    if (inner := reading.undo("&", "{entity_escape}", _character)) is not reading:
-        return _layers(inner, left - 1)
+    if (inner := reading.undo("&", "{entity_escape}", _meaning)) is not reading:
+        return readings(inner, layers - 1)
     found, text, done = [reading], reading.text, 0
-    for word in regex(r"{percent_escape}[^ \n]*").finditer(text) if "%" in text else ():
+    for word in PATTERNS.encoded_word.finditer(text) if "%" in text else ():
         # The words just before may name it.
         start = max(done, text.rfind(" ", done, max(0, word.start() - 40)))
         done = word.end()
         excerpt = Reading(text[start:done].replace("+", " "), reading, [(0, start, 0)])
-        found += _layers(excerpt.undo("%", "{percent_escape}", _character), left - 1)
+        found += readings(excerpt.undo("%", "{percent_escape}", _meaning), layers - 1)
     return found
-
-
-def literal(body: str) -> Reading:
-    """What the inside of a JSON or Python string stands for."""
-    return Reading(body).undo("\\", "{literal_escape}", _literal_character)
 
 
 def decoded(text: str) -> str:
     """A secret as its owner would type it."""
     if is_plain(text):
         return text
-    escapes = regex("{newline_escape}|{coded_escape}|{entity_escape}|{percent_escape}")
-    shorter = escapes.sub(lambda escape: _character(escape[0]), text)
+    shorter = PATTERNS.any_escape.sub(_meaning, text)
     if shorter != text:
         return decoded(bare_quotes(shorter))
-    return re.sub(r"""\\+(["']?)""", lambda match: match[1] or "\\", text)
+    return regex("{spare_backslashes}").sub("", text)
 
 
 def bare_quotes(text: str) -> str:

@@ -1,17 +1,17 @@
 """Secrets that a fixed form gives away: URLs, headers, command lines, private keys. See data/forms.toml."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from types import SimpleNamespace
 
 from workbench.rules.redaction.patterns import regex, table
 from workbench.rules.redaction.proof import Claim, proves, secret_at
 from workbench.rules.redaction.stretches import Stretch
 
-FORMS: dict[str, list[SimpleNamespace]] = {}
+FORMS = defaultdict(list)
 """The forms that each cue calls for."""
 for _form in table("forms"):
     for _cue in _form.cues:
-        FORMS.setdefault(_cue, []).append(_form)
+        FORMS[_cue].append(_form)
 
 
 def formed(text: str, cue: str, at: int, done: dict[str, int]) -> Iterator[Stretch]:
@@ -26,12 +26,11 @@ def formed(text: str, cue: str, at: int, done: dict[str, int]) -> Iterator[Stret
             continue
         claim, done[form.pattern] = Claim(form.kind, form.proof), match.end()
         if not form.regex.groups:
-            found, value = secret_at(text, match.end(), claim, len(text))
-            if found:
-                done[form.pattern] = value.end()
-            yield from found
+            for secret in secret_at(text, match.end(), claim, len(text)):
+                done[form.pattern] = secret.end
+                yield secret
         elif form.each:
             for each in regex(form.each).finditer(text, *match.span(1)):
-                yield from secret_at(text, each.end(), claim, match.end(1))[0]
+                yield from secret_at(text, each.end(), claim, match.end(1))
         elif proves(match[1], claim):
             yield Stretch(match.start(1), match.end(1), form.kind)

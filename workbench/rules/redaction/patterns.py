@@ -18,37 +18,32 @@ for _file in ("names", "notations", "values", "forms", "prefixes", "escapes"):
 _DEFAULTS = {"kind": "", "proof": "none", "bare": False, "behind": 0, "before": "", "each": ""}
 
 
-def expand(source: str) -> str:
+def _expand(source: str) -> str:
     """The pattern as one group, with the entries that it names written out."""
     source = re.sub(r"\A {4}|\n *", "", source)
-    source = re.sub(r"(?<!\\)\{([a-z][a-z_\d]+)\}", lambda name: _source(name[1]), source)
-    if flags := re.match(r"\(\?([ais]+)\)", source):
-        return f"(?{flags[1]}:{source[flags.end() :]})"
-    return f"(?:{source})"
+    source = re.sub(r"(?<!\\)\{([a-z][a-z_\d]+)\}", _written_out, source)
+    # Leading flags become those of the group.
+    return re.sub(r"\A(?:\(\?([ais]+)\))?", r"(?\1:", source) + ")"
 
 
-def _source(name: str) -> str:
-    entry = ENTRIES[name]
-    if isinstance(entry, str):
-        return expand("|".join(entry.split()))
+def _written_out(name: re.Match[str]) -> str:
+    entry = ENTRIES[name[1]]
     if isinstance(entry, dict):
-        return expand(entry["pattern"])
-    return expand("|".join(expand(row["pattern"]) for row in entry))
+        return _expand(entry["pattern"])
+    choices = entry.split() if isinstance(entry, str) else [row["pattern"] for row in entry]
+    return _expand("|".join(map(_expand, choices)))
 
 
 @cache
 def regex(source: str) -> re.Pattern[str]:
     """The compiled pattern, which may name entries."""
-    return re.compile(expand(source))
+    return re.compile(_expand(source))
 
 
-@cache
 def table(name: str) -> list[SimpleNamespace]:
     """The rows of an array of tables, each with its pattern compiled as `regex`."""
     return [SimpleNamespace(**_DEFAULTS | row, regex=regex(row["pattern"])) for row in ENTRIES[name]]
 
 
-def end_of(source: str, text: str, at: int) -> int:
-    """How far the pattern matches from this place."""
-    match = regex(source).match(text, at)
-    return match.end() if match else at
+PATTERNS = SimpleNamespace(**{name: regex(row["pattern"]) for name, row in ENTRIES.items() if isinstance(row, dict)})
+"""All are compiled now, so that no result has to wait for one."""

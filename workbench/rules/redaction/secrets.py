@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 PERSONAL_KINDS = ("card", "email", "phone", "resident_id")
@@ -36,7 +36,7 @@ class Secrets:
         vars(self).update(
             patterns=_names(_source(pattern, number) for number, pattern in enumerate(listed, 1)),
             fields=_names(fields),
-            allow=tuple(sorted((tool, _names(names)) for tool, names in (allow or {}).items())),
+            allow=tuple(sorted((tool, _names(names)) for tool, names in dict(allow or {}).items())),
             personal=kinds,
         )
 
@@ -51,7 +51,7 @@ class Secrets:
         )
 
     def changed(self, **changes: Any) -> "Secrets":
-        return Secrets(**vars(self) | {"allow": dict(self.allow)} | changes)
+        return replace(self, **changes)
 
     def __repr__(self) -> str:
         arguments = {

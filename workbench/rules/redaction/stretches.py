@@ -9,9 +9,12 @@ MARKER = "[REDACTED]"
 class Stretch(NamedTuple):
     start: int
     end: int
-    kind: str
+    kind: str = ""
     hint: str = ""
     """The vendor's public prefix, with which the secret starts."""
+
+    def moved(self, start: int, end: int) -> "Stretch":
+        return Stretch(start, end, self.kind, self.hint)
 
 
 def merge(stretches: Iterable[Stretch]) -> list[Stretch]:

@@ -5,16 +5,13 @@ import threading
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.errors import ScanError
-from workbench.rules.redaction.patterns import end_of, regex
+from workbench.rules.redaction.patterns import PATTERNS
 from workbench.rules.redaction.prefixed import is_likely, name_before
 from workbench.rules.redaction.proof import is_random
 from workbench.rules.redaction.stretches import Stretch
-
-if TYPE_CHECKING:
-    from kingfisher_sdk import Scanner
 
 # Kingfisher's time grows faster than its input where it finds much, so it sees a long text through windows.
 WINDOW = 30_000
@@ -25,12 +22,11 @@ _BLANK = re.sub(rb"""[^\w\n"'!$%*+./:=@|~-]""", b" ", bytes(range(256)))
 _LATER_BYTES = bytes(range(0x80, 0xC0))
 _FULL_STOP = re.compile(rb"\.(?![\w-])")
 _LONG_WORD = re.compile(rb"\S{16}")
-_WEIGHED = "custom.weighed"
 _loading = threading.Lock()
 
 
 @cache
-def _load() -> "Scanner":
+def _load() -> Any:
     from kingfisher_sdk import Rules, Scanner
 
     # Without a policy the scanner honours no inline "ignore" comment. Base64 is decoded by our own scan.
@@ -38,10 +34,11 @@ def _load() -> "Scanner":
 
 
 class _Rule(NamedTuple):
-    id: str
+    is_ours: bool
+    """Of two rules that name a vendor, Kingfisher's is the more exact, and sorts first."""
     name: str
-    marks: re.Pattern[str]
-    """What in a token is this vendor's alone."""
+    marks: str
+    """A pattern for what in a token is this vendor's alone."""
     hint: str
     """A pattern for the leading words of a token that the rule spells out."""
 
@@ -52,14 +49,15 @@ def _rule(rule: str) -> _Rule | None:
     detail = _load().rules.detail(rule)
     # A rule that needs a second match would find it in the next text of a batch.
     needs_another = any(not other["optional"] for other in detail["depends_on_rule"])
-    if needs_another or not detail["visible"] or regex("{skipped_rule}").search(rule):
+    if needs_another or not detail["visible"] or PATTERNS.skipped_rule.search(rule):
         return None
     words = re.findall(r"[A-Za-z0-9]+", re.sub(r"\\.|\[.*?\]|\{.*?\}", " ", detail["pattern"]))
-    marks = [word if len(word) > 3 else f"^{word}" for word in words if not regex("{shared_words}").fullmatch(word)]
-    if rule.startswith("custom."):
-        marks = [] if rule == _WEIGHED else ["^"]
+    marks = [word if len(word) > 3 else f"^{word}" for word in words if not PATTERNS.shared_word.fullmatch(word)]
+    is_ours = rule.startswith("custom.")
+    if is_ours:
+        marks = [] if rule == "custom.token" else ["^"]
     name = re.sub(r"^\w+\.(?:secrets/)?|\.\d$", "", rule).replace("-", "_")
-    return _Rule(rule, name, re.compile("|".join(marks) or "(?!)"), rf"(?:(?:{'|'.join(words)})[\W_])*")
+    return _Rule(is_ours, name, "|".join(marks) or "(?!)", rf"(?:(?:{'|'.join(words)})[\W_](?=.{{9}}))+")
 
 
 def blanked(raw: bytes) -> bytes:
@@ -67,45 +65,42 @@ def blanked(raw: bytes) -> bytes:
     return _FULL_STOP.sub(b" ", raw.translate(_BLANK, _LATER_BYTES))
 
 
-def _matches(data: bytes) -> Iterator[tuple[int, int, str]]:
-    if not _LONG_WORD.search(data):
-        return
-    for at in range(0, len(data), WINDOW):
-        try:
-            with _loading:
-                scanner = _load()
-            findings = scanner.scan(data[at : at + WINDOW + _OVERLAP])
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # A Rust panic is no Exception, and its message may quote the text.
-            raise ScanError(f"The token scanner failed with {type(error).__name__}.") from None
-        for finding in findings:
-            place = finding.location
-            yield at + place["start_offset"], at + place["end_offset"], finding.rule_id
+def _findings(data: bytes) -> Any:
+    try:
+        with _loading:
+            scanner = _load()
+        return scanner.scan(data)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A Rust panic is no Exception, and its message may quote the text.
+        raise ScanError(f"The token scanner failed with {type(error).__name__}.") from None
 
 
 def vendor_tokens(text: str, data: bytes) -> Iterator[Stretch]:
     """The tokens in a text, in order. `data` is the text, blanked."""
+    if not _LONG_WORD.search(data):
+        return
     found = []
-    for start, end, rule_id in _matches(data):
-        if rule := _rule(rule_id):
-            found.append((start, not rule.marks.search(text[start:end]), rule_id.startswith("custom."), rule, end))
+    for at in range(0, len(data), WINDOW):
+        for finding in _findings(data[at : at + WINDOW + _OVERLAP]):
+            start, end = at + finding.location["start_offset"], at + finding.location["end_offset"]
+            if rule := _rule(finding.rule_id):
+                found.append((start, not re.search(rule.marks, text[start:end]), rule, end))
     done = 0
-    # Of two rules that name a vendor, Kingfisher's is the more exact.
-    for start, unnamed, _, rule, end in sorted(found):
-        if end <= done or regex("{attachment}").fullmatch(text, start - 64, start):
+    for start, unnamed, rule, end in sorted(found):
+        if end <= done or PATTERNS.attachment.fullmatch(text, start - 64, start):
             continue
-        holds_base64 = regex("{holds_base64}").search(text, start, end)
-        end = end_of("{base64_rest}" if holds_base64 else "{token_rest}", text, end)
+        rest = PATTERNS.base64_rest if PATTERNS.holds_base64.search(text, start, end) else PATTERNS.token_rest
+        end = rest.match(text, end).end()
         token = text[start:end][:256]
-        hint = token[: end_of(rule.hint, token[:24], 0)]
-        if rule.id == _WEIGHED:
+        hint = re.match(rule.hint, token[:33])
+        if rule.name == "token":
             is_token = is_likely(text, start, end)
-        elif unnamed and not hint and regex("{identifier}").fullmatch(name_before(text, start)):
+        elif unnamed and not hint and PATTERNS.identifier.fullmatch(name_before(text, start)):
             is_token = False  # Only the vendor's name stands before it, as in `datadog_trace_id`.
         else:
-            is_drawn = regex("{long_word}").search(token) or is_random(token)
-            is_token = bool(is_drawn) and not regex("{placeholder_token}").search(token)
+            is_drawn = PATTERNS.long_word.search(token) or is_random(token)
+            is_token = is_drawn and not PATTERNS.placeholder_token.search(token)
         if is_token:
             done = end
-            yield Stretch(start, end, "token" if unnamed else rule.name, hint)
+            yield Stretch(start, end, "token" if unnamed else rule.name, hint[0] if hint else "")
