@@ -118,7 +118,7 @@ class Labels:
         table, known = self._table, self._masked.known
         named = table.call_id.isin([key.split(" ")[-3] for key in marks])
         stayed = table.index.isin([*known, *(mark.row for mark in marks.values())])
-        alike, found = defaultdict(list), {}
+        alike, found = defaultdict(list), dict[int, str]()
         for number, call in self._calls(named | stayed).items():
             alike[self._outline(number, call)].append(number)
             if self._capture.path and named[number]:
@@ -138,7 +138,7 @@ class Labels:
 
     def _calls(self, chosen: "pd.Series[bool]") -> Any:
         """The tool and the recorded call id of the chosen results, by number."""
-        ids = self._table.call_id[chosen]
+        ids: Any = self._table.call_id[chosen]
         return (
             self._table.tool[chosen]
             + " "

@@ -17,7 +17,7 @@ _ENDING = 7
 Counts = NDArray[np.int_]
 
 
-class Stretch(NamedTuple):
+class Rise(NamedTuple):
     """As the columns of `rises`."""
 
     since: Any
@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
     hits: int
 
 
-def stretch(hits: Counts, times: Any) -> Stretch | None:
+def stretch(hits: Counts, times: Any) -> Rise | None:
     """The stretch that stands out by more than chance, and twofold.
 
     `times` are those of all turns, and `hits` are the places among them, in order, at which it happened.
@@ -55,7 +55,7 @@ def stretch(hits: Counts, times: Any) -> Stretch | None:
         return None
     start, count = hits[first], hits.searchsorted(end) - first
     until = times[end - 1] if end < length else pd.NaT
-    return Stretch(times[start], until, first / start, count / (end - start), count)
+    return Rise(times[start], until, first / start, count / (end - start), count)
 
 
 def _likelihood(hits: Counts, size: Counts) -> NDArray[np.float64]:

@@ -77,7 +77,7 @@ class Decided:
         return markup.render("overview.html", **self._page())
 
 
-def sentences(tables: Tables) -> dict[str, str]:
+def sentences(tables: Tables) -> dict[Any, str]:
     """By candidate: what it saves, lets through and sends back. Each sentence begins with the candidate's name."""
     saved = savings(tables) if "output" in tables.results else None
     return {counts.candidate: markup.say("sentence", tables, counts, saved) for counts in tables.summary.itertuples()}

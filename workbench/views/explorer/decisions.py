@@ -59,7 +59,7 @@ def _search(tables: Tables, needle: str) -> Any:
             if texts.dtype == object:
                 found |= [bool(text) and caseless in text and needle in text.lower() for text in texts.tolist()]
             else:
-                found |= texts.str.contains(needle, case=False, regex=False, na=False).to_numpy()
+                found |= texts.str.lower().str.contains(needle, regex=False, na=False).to_numpy()
         return found
 
     decisions, results = tables.decisions, tables.results

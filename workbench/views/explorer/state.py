@@ -31,6 +31,8 @@ class State:
         """Show a replay of another capture."""
         self.choices: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self.pinned: set[int] = set()
+        self.masks: dict[Any, Any] = {}
+        """By tool and rule, the results that it matches. No change of the draft outdates these."""
         self.counts = trial.tables.results.tool.value_counts()
         self.show(trial)
 

@@ -75,7 +75,11 @@ def _checked(state: State, tool: str, rule: RuleForm) -> dict[str, Any]:
         when = rule.when()
     except (ValueError, TypeError) as error:
         return {"problem": str(error)}
-    return {} if when is None else {"code": when.code, "mask": state.kept(matched, state.trial, tool, when)}
+    if when is None:
+        return {}
+    if (tool, when) not in state.masks:
+        state.masks[tool, when] = matched(state.trial, tool, when)
+    return {"code": when.code, "mask": state.masks[tool, when]}
 
 
 def _over_time(state: State) -> dict[str, Any]:
