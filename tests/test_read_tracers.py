@@ -223,6 +223,10 @@ def test_an_export_of_root_runs_alone_gives_the_results_in_their_messages():
     assert [(r.conversation, r.tool, r.output) for r in loaded([root])] == [("s", "find", "found")]
 
 
+def test_an_export_of_traces_alone_gives_the_results_in_their_input():
+    assert [(r.conversation, r.tool, r.output) for r in loaded([OPIK_TRACE])] == [("s", "find", "found")]
+
+
 def test_the_span_that_sums_up_parallel_calls_is_neither_a_result_nor_a_problem():
     spans = [span(name, None, name, 0, genai_tool(name, "x")) for name in ("a", "(merged tools)")]
     assert repr(wb.load(spans)) == repr(wb.load(spans[:1]))

@@ -81,10 +81,10 @@ class Reader:
             self._unknown.append((line, list(mapping(value))))
         spans, lists = found[TraceSpan], found[MessageList]
         self._spans += spans
-        uuid = lists and text(lists[0].setting.get("uuid"))
+        uuid = text(lists[0].setting.get("uuid")) if lists else None
         if any(span.kind in (TOOL, MODEL) for span in spans) or (uuid and uuid in self._seen):
             return 0
-        self._seen.add(uuid or None)
+        self._seen.add(uuid)
         ids = []
         for history in lists:
             ids += [part.id for part in outputs(history.parts)]

@@ -27,7 +27,7 @@ from workbench.rules.redaction import mask
 ACCEPTED = (
     "Accepted: records with a tool and an output (JSON, JSONL, CSV, TSV, Parquet, DataFrame); Responses, Chat "
     "Completions and Anthropic messages; the SDK's Session databases, RunState and spans; OpenTelemetry, "
-    "Langfuse, LangSmith, Logfire and MLflow traces."
+    "Langfuse, LangSmith, Logfire and MLflow traces; and the others in docs/formats.md."
 )
 # A gzip file may unpack to the larger of these two.
 MAX_UNPACKED_BYTES = 256 * 2**20

@@ -29,6 +29,7 @@ _NO_OUTPUT = (
 )
 # Parents may form a loop.
 _MAX_ANCESTORS = 50
+_MAX_BLOCKS = 64
 
 Trace = list[TraceSpan]
 """The spans of one trace, in order of time."""
@@ -60,8 +61,8 @@ def stand_ins(traces: list[Trace]) -> list[MessageList]:
     requests, outcomes = [], []
     for trace in traces:
         session = text(ChainMap(*(span.fields for span in trace)).get("conversation"))
-        endings = (_history(span, "got", session) for span in trace)
-        outcomes.append(max(endings, key=lambda history: len(outputs(history.parts))))
+        tellings = (_history(span, side, session) for span in trace for side in ("got", "sent"))
+        outcomes.append(max(tellings, key=lambda history: len(outputs(history.parts))))
         for span in trace:
             if span.kind == MODEL:
                 request = _history(span, "sent", session)
@@ -92,13 +93,7 @@ def trace_entries(trace: Trace, source: str) -> Iterator[Entry]:
         scopes = [*(outer.id for outer in above), run]
         step = earlier = next(filter(None, map(latest.get, scopes)), None)
         if span.kind in (MODEL, TURN) and span not in wrappers:
-            step = latest[span.id] = _model_step(span)
-            if earlier and step.tokens and step.tokens == earlier.tokens and span.start < earlier.end:
-                earlier.asked = False  # Two instrumentations recorded this call side by side.
-            elif earlier and step.calls and len(earlier.waiting) == len(earlier.calls) < 64:
-                # Some record each block of one response as a model call, and its tools come after the last.
-                step.calls = earlier.calls | step.calls
-                step.waiting = step.calls.copy()
+            step = latest[span.id] = _model_step(span, earlier)
         elif span.kind in (TOOL, HANDOFF):
             # Without model spans, a turn is the calls that overlap in time.
             if step is None or not (step.asked or span.start < step.end):
@@ -166,14 +161,16 @@ def _history(span: TraceSpan, side: str, session: str | None) -> MessageList:
 def _response(span: TraceSpan) -> list[MessagePart]:
     """What the model said, and then what that cost."""
     got, setting = parsed(span.fields.get("got")), {"line": None}
-    parts = parts_in(got, setting) or read_message({"role": MODEL, "content": got}, setting) if got else []
+    parts = []
+    if got:
+        parts = parts_in(got, setting) or read_message({"role": MODEL, "content": got}, setting)
     # A turn span lasts for its tools too.
     seconds = span.end - span.start if span.kind == MODEL and 0 < span.start < span.end else None
     tokens = round(amount(span.fields.get("tokens"))) or tokens_in(span.fields)
     return [*parts, MessagePart(MODEL, tokens=tokens, seconds=seconds)]
 
 
-def _model_step(span: TraceSpan) -> RunStep:
+def _model_step(span: TraceSpan, earlier: RunStep | None) -> RunStep:
     step = RunStep(asked=True, finished=not span.failed, end=span.end)
     said = [part for part in _response(span) if part.role in (MODEL, CALL)]
     for part in said:
@@ -181,4 +178,10 @@ def _model_step(span: TraceSpan) -> RunStep:
     if not step.tokens and "sent" in span.fields:
         sent = elements(parsed(span.fields["sent"]))
         step.size = size_of([span.fields.get("prompt"), sent, *(part.words for part in said)])
+    if earlier and step.tokens and step.tokens == earlier.tokens and span.start < earlier.end:
+        earlier.asked = False  # Two instrumentations recorded this call side by side.
+    elif earlier and step.calls and len(earlier.waiting) == len(earlier.calls) < _MAX_BLOCKS:
+        # Some record each block of one response as a model call, and its tools come after the last.
+        step.calls = earlier.calls | step.calls
+        step.waiting = step.calls.copy()
     return step
