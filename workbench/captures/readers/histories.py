@@ -115,7 +115,7 @@ def _unique(part: MessagePart) -> bool:
 
 def _points(parts: list[MessagePart], scope: object) -> list[_Point]:
     """System prompts play no part, since they may tell the time, and neither do arguments, which clients rewrite."""
-    points = []
+    points: list[_Point] = []
     key = request = hash(scope)
     certain = False
     for at, part in enumerate(parts, 1):
