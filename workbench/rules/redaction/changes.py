@@ -12,8 +12,8 @@ from workbench.rules.redaction.escapes import decoded
 from workbench.rules.redaction.remnants import everywhere
 from workbench.rules.redaction.scan import scan
 from workbench.rules.redaction.secrets import DEFAULT, Secrets
-from workbench.rules.redaction.stretches import MARKER
-from workbench.rules.redaction.structure import Edit, edited, is_allowed, locate
+from workbench.rules.redaction.stretches import MARKER, Stretch, edited
+from workbench.rules.redaction.structure import is_allowed, locate
 
 T = TypeVar("T")
 DOTS = "••••••"
@@ -55,16 +55,16 @@ def redact(value: T, secrets: Secrets = DEFAULT, *, tool: str | None = None) -> 
     """
     try:
         text = value if isinstance(value, str) else objects.write(value)
-        edits = edits_for(text, secrets, tool)
-        if not edits:
+        stretches = secrets_in(text, secrets, tool)
+        if not stretches:
             return Redaction(value)
-        redaction = _redaction(text, edits)
+        redaction = _redaction(text, stretches)
         if text is value:
             return redaction
         clean = objects.rebuild(value, text, redaction.value)
         # A computed field or a custom constructor may bring a secret back.
         written = objects.write(clean)
-        if written != redaction.value and edits_for(written, secrets, tool):
+        if written != redaction.value and secrets_in(written, secrets, tool):
             raise ScanError(f"A copy of the {type(value).__name__} still holds a secret. Return text or plain data.")
         return Redaction(clean, redaction.changes)
     except ScanError:
@@ -84,7 +84,7 @@ def redact_all(
     """
     if len(texts) < 2 or sum(map(len, texts)) < _BATCH:
         try:
-            return {index: _redaction(texts[index], edits) for index, edits in _edits(texts, secrets, tools)}
+            return {index: _redaction(texts[index], stretches) for index, stretches in _located(texts, secrets, tools)}
         except Exception:
             if len(texts) < 2:
                 return {0: None}
@@ -94,27 +94,29 @@ def redact_all(
     return redact_all(texts[:half], secrets, tools) | {half + index: later[index] for index in later}
 
 
-def edits_for(text: str, secrets: Secrets, tool: str | None = None) -> list[Edit]:
-    """The edits, in order, after which the text holds no secret outside the fields that the tool is allowed."""
-    return dict(_edits([text], secrets, [tool or ""])).get(0, [])
+def secrets_in(text: str, secrets: Secrets, tool: str | None = None) -> list[Stretch]:
+    """Where the secrets of a text are, in order, outside the fields that the tool is allowed."""
+    return dict(_located([text], secrets, [tool or ""])).get(0, [])
 
 
-def _edits(texts: Sequence[str], secrets: Secrets, tools: Sequence[str] | None) -> Iterator[tuple[int, list[Edit]]]:
-    for index, stretches in sorted(scan(texts, secrets).items()):
-        edits = locate(texts[index], everywhere(texts[index], stretches))
+def _located(
+    texts: Sequence[str], secrets: Secrets, tools: Sequence[str] | None
+) -> Iterator[tuple[int, list[Stretch]]]:
+    for index, found in sorted(scan(texts, secrets).items()):
+        stretches = locate(texts[index], everywhere(texts[index], found))
         for entry in dict(secrets.allow).get(tools[index], ()) if tools else ():
-            edits = [edit for edit in edits if not is_allowed(edit.path, entry)]
-        if edits:
-            yield index, edits
+            stretches = [stretch for stretch in stretches if not is_allowed(stretch.path, entry)]
+        if stretches:
+            yield index, stretches
 
 
-def _redaction(text: str, edits: list[Edit]) -> Redaction[Any]:
+def _redaction(text: str, stretches: list[Stretch]) -> Redaction[Any]:
     changes = []
-    for (start, end, kind, hint), path, _ in edits:
+    for start, end, kind, hint, path, _ in stretches:
         secret = decoded(text[start:end])
         fingerprint = hashlib.blake2s(secret.encode(errors="replace"), key=_KEY, digest_size=6).hexdigest()
         changes.append(Change("$" + path, kind, hint + DOTS, MARKER, fingerprint, secret))
-    return Redaction(edited(text, edits), tuple(changes))
+    return Redaction(edited(text, stretches), tuple(changes))
 
 
 def lookalike(number: int) -> str:

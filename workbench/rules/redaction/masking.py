@@ -2,22 +2,14 @@
 
 import base64
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from workbench.errors import ScanError
 from workbench.rules.redaction.changes import DOTS, Change, redact
-from workbench.rules.redaction.remnants import (
-    PIECE,
-    fragments,
-    is_common,
-    pieces_of,
-    present,
-    recurrences,
-    remnants,
-    spelling,
-)
+from workbench.rules.redaction.remnants import PIECE, fragments, is_common, pieces_of, present, remnants, spelling
 from workbench.rules.redaction.secrets import DEFAULT, Secrets
-from workbench.rules.redaction.stretches import merge
-from workbench.rules.redaction.structure import Edit, edited, locate
+from workbench.rules.redaction.stretches import edited
+from workbench.rules.redaction.structure import locate
 
 DISGUISED = "whole, in another case or in Base64"
 WITHHELD = "[not shown: the text could not be scanned for secrets]"
@@ -34,8 +26,8 @@ def mask(text: str, secrets: Secrets = DEFAULT, known: Iterable[str] = ()) -> st
 def mask_known(text: str, known: Iterable[str]) -> str:
     """A text that is redacted already, without any piece of the `known` secrets either. Never raises."""
     try:
-        sought = fragments([known] if isinstance(known, str) else known)
-        return edited(text, locate(text, remnants(text, sought))) if sought else text
+        stretches = remnants(text, fragments([known] if isinstance(known, str) else known))
+        return edited(text, locate(text, stretches)) if stretches else text
     except Exception:
         return WITHHELD
 
@@ -51,21 +43,18 @@ def survives(change: Change, delivered: str, *, original: str = "") -> str:
 def survivors(changes: Sequence[Change], delivered: str, *, original: str = "") -> list[str]:
     """What `survives` says of each change. The texts are read once for all of them."""
     try:
-        kinds = {spelling(change.secret): change.kind for change in changes}
-        left = present(delivered, fragments(kinds).union(kinds))
+        secrets = [spelling(change.secret) for change in changes]
+        disguised = present(delivered.lower(), chain.from_iterable(map(_disguises, secrets)))
+        left = present(delivered, fragments(secrets).union(secrets))
         if left:
-            left -= _by_chance(left, kinds, original, delivered)
-        disguised = present(delivered.lower(), {form for secret in kinds for form in _disguises(secret)})
+            # What redaction leaves in the original too, such as an amount that equals a PIN, counts only where named.
+            rare = [spelling(change.secret) for change in changes if not is_common(change.secret, change.kind)]
+            by_chance = present(mask(edited(original, remnants(original, rare))), left)
+            if by_chance:
+                left -= by_chance - {change.secret for change in redact(delivered).changes}
     except ScanError:
         return ["perhaps whole: the text could not be scanned"] * len(changes)
     return [_fate(change, left, disguised) for change in changes]
-
-
-def _by_chance(left: set[str], kinds: dict[str, str], original: str, delivered: str) -> set[str]:
-    """What redaction leaves in the original too, such as an amount that equals a PIN, unless it is still named."""
-    rare = {secret: kind for secret, kind in kinds.items() if not is_common(secret, kind)}
-    rest = mask(edited(original, map(Edit, merge(recurrences(original, rare)))))
-    return present(rest, left) - {change.secret for change in redact(delivered).changes}
 
 
 def _disguises(secret: str) -> set[str]:

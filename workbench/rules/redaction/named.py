@@ -86,9 +86,7 @@ def _value_starts(text: str, end: int) -> Iterator[tuple[int, str]]:
     for row in _NOTATIONS:
         join = row.regex.match(text, end)
         if join and (lead := regex(row.before).search(text, end - 320, end)):
-            at = lead.end(1) if lead.re.groups else join.end()
-            if PATTERNS.quote.match(text, end) or not PATTERNS.closing_quote.match(text, at):
-                yield at, row.proof
+            yield lead.end(1) if lead.re.groups else join.end(), row.proof
 
 
 def _members(text: str, at: int, claim: Claim) -> tuple[list[Stretch], int]:

@@ -8,14 +8,13 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from workbench.errors import ScanError
-from workbench.rules.redaction.changes import DOTS, edits_for
+from workbench.rules.redaction.changes import DOTS, secrets_in
 from workbench.rules.redaction.escapes import decoded
 from workbench.rules.redaction.masking import WITHHELD
 from workbench.rules.redaction.patterns import PATTERNS
 from workbench.rules.redaction.remnants import PIECE, fragments, present, remnants
 from workbench.rules.redaction.secrets import DEFAULT, Secrets
-from workbench.rules.redaction.stretches import Stretch, merge
-from workbench.rules.redaction.structure import edited
+from workbench.rules.redaction.stretches import Stretch, edited, merge
 
 _AS_JSON = {"True": "true", "False": "false", "None": "null"}
 # The key of every secret. No word is like it.
@@ -47,10 +46,10 @@ def _words(text: str, hidden: list[Stretch]) -> deque[_Word]:
     """The words of a text. Each hidden stretch is one, with its kind as its key, and an empty one comes last."""
     words: deque[_Word] = deque()
     done = 0
-    for start, end, kind, hint in [*hidden, Stretch(len(text), 0)]:
+    for start, end, kind, hint, *_ in [*hidden, Stretch(len(text), 0)]:
         *parts, last_gap = PATTERNS.word.split(text[done:start])
-        parts_with_gaps = zip(parts[::2], parts[1::2], strict=True)
-        words += [_Word(_AS_JSON.get(word) or decoded(word), gap, word) for gap, word in parts_with_gaps]
+        for gap, word in zip(parts[::2], parts[1::2], strict=True):
+            words.append(_Word(_AS_JSON.get(word) or decoded(word), gap, word))
         words.append(_Word(kind, last_gap, kind and hint + DOTS))
         done = end
     return words
@@ -101,16 +100,15 @@ def _difference(lost: list[_Word], added: list[_Word]) -> Iterator[_Part]:
 
 def _hidden(original: str, delivered: str, secrets: Secrets) -> tuple[list[Stretch], list[Stretch]]:
     """What to mask on each side."""
-    edits = edits_for(original, secrets)
-    hidden = [edit.stretch._replace(kind=_SECRET) for edit in edits]
-    known = {decoded(original[start:end]).removeprefix(hint) for start, end, _, hint in hidden}
+    hidden = [stretch._replace(kind=_SECRET) for stretch in secrets_in(original, secrets)]
+    known = {decoded(original[start:end]).removeprefix(hint) for start, end, _, hint, *_ in hidden}
     # What the original holds outside its secrets is harmless.
     sought = fragments(known)
-    sought -= present(edited(original, edits), sought)
+    sought -= present(edited(original, hidden), sought)
     telling = {piece for piece in sought if len(piece) == PIECE or piece in known}
     masked = []
     # What a callback writes in a secret's place can look like a secret itself. It is masked, but it is no leak.
-    for stretch in merge([edit.stretch for edit in edits_for(delivered, secrets)] + remnants(delivered, sought)):
+    for stretch in merge(secrets_in(delivered, secrets) + remnants(delivered, sought)):
         is_leak = telling & fragments([decoded(delivered[stretch.start : stretch.end])])
         masked.append(stretch._replace(kind=_SECRET if is_leak else DOTS))
     return hidden, masked

@@ -40,9 +40,11 @@ def fragments(secrets: Iterable[str]) -> set[str]:
     return found
 
 
-def _occurrences(text: str, sought: Iterable[str], as_word: str) -> Iterator[tuple[str, int, int]]:
+def _occurrences(text: str, sought: Iterable[str], as_word: str = "{short_end}") -> Iterator[tuple[str, int, int]]:
     """Each of the sought texts with its place, in any escaping. Those that match `as_word` count only as a word."""
     needles = list(filter(None, sought))
+    if not needles:
+        return
     # A DFA would take quadratic time to build for a long, repetitive needle.
     automaton = AhoCorasick(needles, implementation=Implementation.NoncontiguousNFA)
     for reading in _comparable(text):
@@ -55,12 +57,12 @@ def _occurrences(text: str, sought: Iterable[str], as_word: str) -> Iterator[tup
 
 def present(text: str, sought: Iterable[str]) -> set[str]:
     """Those of the sought texts that occur."""
-    return {needle for needle, _, _ in _occurrences(text, sought, "{short_end}")}
+    return {needle for needle, _, _ in _occurrences(text, sought)}
 
 
 def remnants(text: str, sought: Iterable[str]) -> list[Stretch]:
     """The stretches of the text that the sought texts cover."""
-    return merge(Stretch(start, end) for _, start, end in _occurrences(text, sought, "{short_end}"))
+    return merge(Stretch(start, end) for _, start, end in _occurrences(text, sought))
 
 
 def is_common(secret: str, kind: str) -> bool:
@@ -68,20 +70,16 @@ def is_common(secret: str, kind: str) -> bool:
     return kind in ("password", "pin") and bool(PATTERNS.common_value.fullmatch(secret))
 
 
-def recurrences(text: str, kinds: dict[str, str]) -> Iterator[Stretch]:
-    """Every place in the text where one of these secrets stands. Each is given in its spelling, with its kind."""
+def everywhere(text: str, stretches: list[Stretch]) -> list[Stretch]:
+    """The stretches in order, with the other places where their secrets stand."""
+    found, kinds = list(stretches), {}
+    for stretch in stretches:
+        secret = text[stretch.start : stretch.end]
+        # A shorter one goes only where it is named. Most others stand just once, which is quick to tell for a few.
+        if len(secret) >= 4 and not (len(stretches) < 9 and is_plain(text) and text.count(secret) == 1):
+            kinds[spelling(secret)] = kinds[spelling(decoded(secret))] = stretch.kind
     for secret, start, end in _occurrences(text, kinds, "{plain_secret}"):
         # A sentence may repeat a PIN. The same number in another field is that field's own.
         if not is_common(secret, kinds[secret]) or PATTERNS.number_in_prose.match(text, start):
-            yield Stretch(start, end, kinds[secret])
-
-
-def everywhere(text: str, stretches: list[Stretch]) -> list[Stretch]:
-    """The stretches in order, with the other places where their secrets stand."""
-    kinds = {}
-    for start, end, kind, _ in stretches:
-        secret = text[start:end]
-        # A shorter one goes only where it is named. Most others stand just once, which is quick to tell.
-        if len(secret) >= 4 and not (len(stretches) < 9 and is_plain(text) and text.count(secret) == 1):
-            kinds[spelling(secret)] = kinds[spelling(decoded(secret))] = kind
-    return merge([*stretches, *recurrences(text, kinds)] if kinds else stretches)
+            found.append(Stretch(start, end, kinds[secret]))
+    return merge(found)

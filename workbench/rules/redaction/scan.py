@@ -45,7 +45,8 @@ def scan(texts: Sequence[str], secrets: Secrets) -> dict[int, list[Stretch]]:
         index, reading = escaped.get(part) or (part, Reading(parts[part]))
         start, end = stretch.start - starts[part], min(stretch.end - starts[part], len(reading.text))
         if start < end and not in_marker(reading.text, start, end):
-            found[index].append(stretch.moved(*reading.origin(start, end)))
+            start, end = reading.origin(start, end)
+            found[index].append(stretch._replace(start=start, end=end))
     return found
 
 
@@ -64,8 +65,7 @@ def _scan_joined(text: str, secrets: Secrets) -> list[Stretch]:
             found += formed(text, cue, end - len(cue), done)
         rest = cue in NAME_CUES and NAME_CUES[cue].match(text, end - 1)
         if rest and (name := name_at(text, end - len(cue), rest.end())):
-            # In scripts without spaces, a name that runs into another only qualifies it.
-            names.pop(name.start, None)
+            # Several cues may stand in one name.
             names[name.end] = name
     tokens, encoded = long_runs(text, data)
     found += [*named_values(text, names.values()), *own_secrets(text, secrets), *tokens]

@@ -1,6 +1,7 @@
 """Stretches of text that must go."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 MARKER = "[REDACTED]"
@@ -12,20 +13,30 @@ class Stretch(NamedTuple):
     kind: str = ""
     hint: str = ""
     """The vendor's public prefix, with which the secret starts."""
-
-    def moved(self, start: int, end: int) -> "Stretch":
-        return Stretch(start, end, self.kind, self.hint)
+    path: str = ""
+    """Such as `.items[2].url`."""
+    new: str = MARKER
+    """What takes its place."""
 
 
 def merge(stretches: Iterable[Stretch]) -> list[Stretch]:
     """The stretches in order, overlapping ones joined. Of those that start together, the first given names the kind."""
     merged: list[Stretch] = []
-    for stretch in sorted(stretches, key=lambda stretch: stretch.start):
+    for stretch in sorted(stretches, key=attrgetter("start")):
         if not merged or stretch.start >= merged[-1].end:
             merged.append(stretch)
         elif stretch.end > merged[-1].end:
             merged[-1] = merged[-1]._replace(end=stretch.end)
     return merged
+
+
+def edited(text: str, stretches: Iterable[Stretch]) -> str:
+    """The text without these stretches, given in order."""
+    parts, done = [], 0
+    for stretch in stretches:
+        parts += [text[done : stretch.start], stretch.new]
+        done = stretch.end
+    return "".join(parts) + text[done:]
 
 
 def in_marker(text: str, start: int, end: int) -> bool:

@@ -4,30 +4,13 @@ import codecs
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from workbench.rules.redaction.escapes import Reading, decoded
 from workbench.rules.redaction.patterns import PATTERNS
 from workbench.rules.redaction.stretches import MARKER, Stretch, in_marker
 
 _MAX_STEPS = 256
-
-
-class Edit(NamedTuple):
-    stretch: Stretch
-    path: str = ""
-    """Such as `.items[2].url`."""
-    new: str = MARKER
-
-
-def edited(text: str, edits: Iterable[Edit]) -> str:
-    """The text after these edits, given in order."""
-    parts, done = [], 0
-    for stretch, _, new in edits:
-        parts += [text[done : stretch.start], new]
-        done = stretch.end
-    return "".join(parts) + text[done:]
 
 
 def _is_json(text: str) -> bool:
@@ -38,24 +21,23 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def locate(text: str, stretches: list[Stretch]) -> list[Edit]:
-    """An edit for each stretch, given in order. In valid JSON a stretch is cut to the values that it touches."""
+def locate(text: str, stretches: list[Stretch]) -> list[Stretch]:
+    """The stretches, given in order, with their paths. In valid JSON they are cut to the values that they touch."""
     valid = _is_json(text)
-    edits = _edits(text, stretches, valid) if valid or PATTERNS.starts_structured.match(text) else map(Edit, stretches)
-    return [edit for edit in edits if not in_marker(text, edit.stretch.start, edit.stretch.end)]
-
-
-def _edits(text: str, stretches: list[Stretch], valid: bool) -> Iterator[Edit]:
+    if not valid and not PATTERNS.starts_structured.match(text):
+        return stretches
+    located = []
     for token, touching, path in _touched(text, stretches):
         start, end = token.span(token.lastgroup or 0)
-        covered = touching[0].start, touching[-1].end
-        if token["body"] and (valid or (start <= covered[0] and covered[1] <= end)):
-            yield from _in_string(token, touching, path)
-        elif token["word"] and (valid or (covered == (start, end) and token[0].isdigit())):
+        first, last = touching[0], touching[-1]
+        if token["body"] and (valid or (start <= first.start and last.end <= end)):
+            located += _in_string(token, touching, path)
+        elif token["word"] and (valid or (first[:2] == (start, end) and token[0].isdigit())):
             # A number becomes a string.
-            yield Edit(touching[0].moved(start, end), path, f'"{MARKER}"')
+            located.append(first._replace(start=start, end=end, path=path, new=f'"{MARKER}"'))
         elif not valid:
-            yield from (Edit(stretch, path) for stretch in touching if stretch.end <= token.end())
+            located += [stretch._replace(path=path) for stretch in touching if stretch.end <= token.end()]
+    return located
 
 
 def _touched(text: str, stretches: list[Stretch]) -> Iterator[tuple[re.Match[str], list[Stretch], str]]:
@@ -85,20 +67,21 @@ def _touched(text: str, stretches: list[Stretch]) -> Iterator[tuple[re.Match[str
                 steps[-1] += commas
 
 
-def _in_string(token: re.Match[str], stretches: list[Stretch], path: str) -> Iterator[Edit]:
-    """The edits inside a string, which may hold a document of its own."""
+def _in_string(token: re.Match[str], stretches: list[Stretch], path: str) -> Iterator[Stretch]:
+    """The parts of the stretches that lie in a string, which may hold a document of its own."""
     body, quote, offset = token["body"], token["quote"], token.start("body")
     inside = Reading(body).undo("\\", "{literal_escape}", lambda escapes: codecs.decode(escapes[0], "unicode_escape"))
     inner = []
     for stretch in stretches:
         start, end = inside.reach(max(stretch.start - offset, 0), min(stretch.end - offset, len(body)))
-        if start < end:
-            inner.append(stretch.moved(start, end))
-    nested = inner and inner[0][:2] != (0, len(inside.text)) and PATTERNS.starts_structured.match(inside.text)
-    for stretch, deeper, new in locate(inside.text, inner) if nested else map(Edit, inner):
-        start, end = inside.origin(stretch.start, stretch.end)
+        if start < end and not in_marker(inside.text, start, end):
+            inner.append(stretch._replace(start=start, end=end))
+    if inner and inner[0][:2] != (0, len(inside.text)) and PATTERNS.starts_structured.match(inside.text):
+        inner = locate(inside.text, inner)
+    for start, end, kind, hint, deeper, new in inner:
+        start, end = inside.origin(start, end)
         escaped = new.replace("\\", "\\\\").replace(quote, "\\" + quote)
-        yield Edit(stretch.moved(offset + start, offset + end), path + deeper, escaped)
+        yield Stretch(offset + start, offset + end, kind, hint, path + deeper, escaped)
 
 
 def step_of(step: str | int) -> str:

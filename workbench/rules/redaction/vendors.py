@@ -20,7 +20,7 @@ _OVERLAP = 4_000
 # read the text as UTF-16. So all else becomes a space.
 _BLANK = re.sub(rb"""[^\w\n"'!$%*+./:=@|~-]""", b" ", bytes(range(256)))
 _LATER_BYTES = bytes(range(0x80, 0xC0))
-_FULL_STOP = re.compile(rb"\.(?![\w-])")
+_FULL_STOP = re.compile(rb"\.(?![\w-])(?<=\S{16})")
 _LONG_WORD = re.compile(rb"\S{16}")
 _loading = threading.Lock()
 
