@@ -22,8 +22,6 @@ def find(value: Any, setting: Fields, flat: FlatRecords, path: tuple[Any, ...]) 
     """
     if len(path) > MAX_DEPTH:
         raise RecursionError
-    if isinstance(value, str) and _HOLDS_MESSAGES.match(value):
-        value = parsed(value)
     if isinstance(value, (list, tuple)):
         inside = [find(element, setting, flat, (*path, at)) for at, element in enumerate(value)]
         if not all(inside) and any(flat.layout(tuple(mapping(element))) for element in value):
@@ -54,7 +52,9 @@ def _find_in_fields(record: Fields, setting: Fields, flat: FlatRecords, path: tu
     layout = flat.layout(tuple(record))
     if not (layout and layout.certain):
         for at, inner in enumerate(_best_telling(record)):
-            if isinstance(inner, (dict, list, tuple, str)):
+            if isinstance(inner, str) and _HOLDS_MESSAGES.match(inner):
+                inner = parsed(inner)
+            if isinstance(inner, (dict, list, tuple)):
                 found += find(inner, setting, flat, (*path, at))
     if layout and (len(path) == 1 or isinstance(record[layout.keys["tool"]], str)):
         # What is inside a result is no result of its own.
