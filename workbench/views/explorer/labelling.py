@@ -1,10 +1,10 @@
 """Label a result or a kind. The draft follows the labels of kinds."""
 
-import json
 from typing import Any
 
 import pandas as pd
 
+from workbench.gate.plain import text
 from workbench.gate.source import source
 from workbench.insights.review import review
 from workbench.views.explorer.drafting import edit
@@ -21,8 +21,7 @@ def _reviewed(state: State) -> pd.DataFrame:
     kinds = review(capture)
     if "action" in kinds:
         kinds["action"] = masked.masker.mask(kinds.action)
-    values = map(masked.value, capture.numbers[kinds.result])
-    kinds["example"] = [json.dumps(value, ensure_ascii=False, default=str) for value in values]
+    kinds["example"] = [text(masked.value(number)) for number in capture.numbers[kinds.result]]
     kinds["kind"] = kinds.kind_id.map(pd.Series(capture.grouped.codes(masked.masker)))
     return kinds.sort_values("tool", key=lambda tools: tools.map(list(state.editor.form.tools).index), kind="stable")
 
