@@ -80,8 +80,10 @@ def test_the_corpus_is_caught_with_few_false_alarms():
         ("id,password,note\n1,§,one, two\n", PASSWORD),
         ("使用的Cookie是theme=dark; sid=§请核对。", TOKEN),
         ("Authorization为Basic §请核对。", base64.b64encode(f"etl:{PASSWORD}".encode()).decode()),
+        ('- textbox "Password *" [ref=e7]:\n  - /placeholder: Required\n  - text: §\n', PASSWORD),
+        ("     3\tpassword: |\n     4\t  §\n", PASSWORD),
     ],
-    ids=range(50),
+    ids=range(52),
 )
 def test_exactly_the_secret_goes(template, secret):
     assert redact(template.replace("§", secret)).value == template.replace("§", MARKER)

@@ -26,7 +26,7 @@ def locate(text: str, stretches: list[Stretch]) -> list[Stretch]:
     valid = _is_json(text)
     if not valid and not PATTERNS.starts_structured.match(text):
         return stretches
-    located = []
+    located: list[Stretch] = []
     for token, touching, path in _touched(text, stretches):
         start, end = token.span(token.lastgroup or 0)
         first, last = touching[0], touching[-1]
