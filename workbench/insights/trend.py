@@ -23,7 +23,8 @@ def series(tables: Tables) -> pd.DataFrame:
         table[tables.courses == REJECTED].assign(series=REJECTED),
         table.loc[off_schema].assign(series="finalised but off-schema", reason=SCHEMA_MISMATCH),
     ]
-    return pd.concat(parts).groupby(["candidate", "time", "series", "reason", "tool"]).size().reset_index(name="count")
+    events = pd.concat(part.dropna(subset="time") for part in parts)
+    return events.groupby(["candidate", "time", "series", "reason", "tool"]).size().reset_index(name="count")
 
 
 def period_of(times: "pd.Series[Any]") -> pd.Timedelta:

@@ -31,7 +31,8 @@ def reason_bars(tables: Tables, *, by_tool: bool = False, findings: bool = True,
     rows = tables.decisions[["candidate", "tool", "outcome", "reason"]][keep & tables.decisions.outcome.isin(_TITLES)]
     if findings:
         harm = tables.harm[keep[tables.harm.decision]].drop_duplicates(["decision", "finding"])
-        rows = pd.concat([rows, harm.assign(outcome="finding", reason=harm.finding)])
+        harm = harm.assign(outcome="finding", reason=harm.finding)
+        rows = pd.concat([rows, harm[rows.columns].astype(rows.dtypes)])
     labels = rows.tool + " · " + rows.reason if by_tool else rows.reason
     counts = rows.groupby(["outcome", labels, "candidate"]).size().unstack(fill_value=0)
     counts = counts.reindex(counts.sum(axis=1).sort_values(ascending=False).index, columns=tables.names, fill_value=0)
