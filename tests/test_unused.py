@@ -38,6 +38,11 @@ def test_a_rule_that_matched_behind_another_is_in_use():
     assert unused(gate, {"n": 1}, {"n": None}, context={"a": 1}) == {}
 
 
+def test_one_lambda_does_not_stand_for_another():
+    gate = wb.Gate(rules=[lambda result: None, lambda result: "always"])
+    assert list(unused(gate, {"n": 1})) == ["lambda result: None"]
+
+
 def test_a_list_of_rules_is_in_use_if_any_tool_needs_it():
     capture = wb.load([{"tool": "a", "output": "{}"}, {"tool": "b", "output": '{"n": 1}'}])
     assert wb.replay(capture, wb.Gate(rules=[wb.When("n", equals=1)])).unused.empty

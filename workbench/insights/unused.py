@@ -55,12 +55,12 @@ def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[s
             if never(tool, pattern_test(pattern)):
                 yield tool, source(pattern), "the pattern never matched"
     for tool, rules in _by_tool(gate.rules):
-        for rule in rules:
+        for number, rule in enumerate(rules, 1):
             if isinstance(rule, When):
                 yield from absent(tool, [part.path for part in rule.parts])
                 is_idle = never(tool, rule.expression)
             else:  # Nor is a function run again. The evidence of a rejection names it.
-                is_idle = not decisions.evidence.str.contains(getattr(rule, "__name__", ""), regex=False).any()
+                is_idle = not decisions.evidence.str.startswith(f"rule {number} ({getattr(rule, '__name__', '')}").any()
             if is_idle:
                 yield tool, source(rule), "the rule never matched"
     for tool, reply in _by_tool(gate.reply):
