@@ -108,6 +108,11 @@ def test_one_of_two_copies_can_leak():
     assert [kind for kind, _, _ in marked(original, original.replace(GITHUB, "x", 1))] == ["removed", "leaked"]
 
 
+def test_a_pin_that_is_left_has_leaked_though_an_amount_equals_it():
+    original = '{"pin": 2500, "cents": 2500}'
+    assert marked(original, original) == [("leaked", DOTS, DOTS)]
+
+
 def test_a_secret_that_the_callback_added_is_masked():
     assert marked("all done", f"all done {GITHUB}") == [("changed", "", "ghp_" + DOTS)]
 

@@ -69,12 +69,12 @@ def _fate(change: Change, left: set[str], disguised: set[str]) -> str:
         return "whole"
     if disguised & _disguises(secret):
         return DISGUISED
-    public = len(change.before.removesuffix(DOTS))
-    longest = run = last = 0
-    for end, piece in enumerate(pieces_of(secret[public:]), public + PIECE):
-        run = max(run + 1, PIECE) if piece in left else 0
-        longest, last = max((longest, last), (run, end))
+    private = secret.removeprefix(change.before.removesuffix(DOTS))
+    kept = "".join("x" if piece in left else " " for piece in pieces_of(private))
+    longest = max(kept.split(), key=len, default="")
     if not longest:
         return ""
-    where = {longest: "first ", len(secret): "last "}.get(last, "")
-    return f"{where}{longest} of {len(secret)} characters"
+    amount = f"{len(longest) + PIECE - 1} of {len(secret)} characters"
+    if kept.endswith(longest):
+        return f"last {amount}"
+    return f"first {amount}" if kept.startswith(longest) and private == secret else amount

@@ -105,7 +105,7 @@ def _hidden(original: str, delivered: str, secrets: Secrets) -> tuple[list[Stret
     # What the original holds outside its secrets is harmless.
     sought = fragments(known)
     sought -= present(edited(original, hidden), sought)
-    telling = {piece for piece in sought if len(piece) == PIECE or piece in known}
+    telling = known | {piece for piece in sought if len(piece) == PIECE}
     masked = []
     # What a callback writes in a secret's place can look like a secret itself. It is masked, but it is no leak.
     for stretch in merge(secrets_in(delivered, secrets) + remnants(delivered, sought)):
