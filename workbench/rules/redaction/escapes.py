@@ -52,7 +52,7 @@ class Reading:
             return self
         one = regex(escape)
         # A function is slow to call, so it gets the escapes that stand in a row all at once.
-        text = (regex(f"{escape}{escape}{{0,63}}") if callable(meaning) else one).sub(meaning, self.text)
+        text = (regex(f"{escape}{escape}{{0,63}}+") if callable(meaning) else one).sub(meaning, self.text)
         if len(text) == len(self.text):
             return self
         return Reading(text, self, ((*at.span(), len(one.sub(meaning, at[0]))) for at in one.finditer(self.text)))
