@@ -128,10 +128,17 @@ def test_a_failed_sibling_keeps_the_run_going(other, ends):
     assert (replay.decisions.outcome[0] == "accepted") == ends
 
 
-def test_beside_a_tool_that_may_not_end_the_run_the_model_answers_and_the_docstring_says_so():
+@pytest.mark.parametrize(
+    ("order", "ends"),
+    [({"id": 9, "status": "shipped"}, True), ({"id": 9, "status": "on_hold"}, False), ("Error: x", False)],
+)
+def test_beside_another_tool_a_run_ends_only_on_a_kind_of_result_that_the_capture_showed_sound(order, ends):
     capture = turn_of(order={"id": 1, "status": "shipped"}, track={"at": "Oslo"})
     module = module_of(wb.Gate(tools=["track"], reply="In {at}"), capture)
-    assert "The gate accepted (ok) and this code rejected: turn 0" in module["__doc__"]
+    assert "all 1 turns alike" in module["__doc__"]
+    tools = [returning("order", order), returning("track", {"at": "Bergen"})]
+    result = run(Agent("a", tools=tools, tool_use_behavior=module["to_final"]), [("order", {}), ("track", {})])
+    assert result.final_output == ("In Bergen" if ends else "MODEL")
 
 
 def test_a_gate_without_tools_gives_a_callback_that_says_so():

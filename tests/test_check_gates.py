@@ -17,22 +17,25 @@ GATES = {
     "plain": wb.Gate(),
     "strict": wb.Gate(tools=["refund"], once=["refund"], on_secret="reject"),
     "once by key": wb.Gate(once={"book": wb.Once(key=["guest"])}, store="memory"),
+    "everything": wb.Gate(
+        tools=["charge_card"],
+        expect={"charge_card": [CHARGED]},
+        rules=[wb.When("call.arguments.amount", above=500, reason="needs_review")],
+        reply="Paid {amount:.2f} {currency}. Please keep your receipt {receipt}.",
+    ),
+    "nested patterns": wb.Gate(tools=["t"], expect={"t": [{"rows": [{"id": "A-*", "n": float}], "tags": list}]}),
+    "a list": wb.Gate(tools=["t"], expect={"t": [list]}),
+    "expected prose": wb.Gate(tools=["ship"], expect={"ship": ["Parcel * has left *"]}),
     "prose": wb.Gate(tools=[], text_tools=["help"]),
+    "conditions": wb.Gate(
+        rules=[wb.When("state", not_one_of=["paid"]), wb.When("card.last4", missing=True), wb.When("n", below=3)]
+    ),
+    "a reply from lists": wb.Gate(reply="{items[*].sku}, {legs[1].to} for {call.arguments.guest}"),
     "a fixed reply": wb.Gate(reply="Done."),
     "a function": wb.Gate(reply=lambda result, call: f"{call.tool}: {result['receipt']}"),
-    "a type": wb.Gate(output_type=Paid),
+    "a typed reply": wb.Gate(output_type=Paid, reply=lambda result: {"number": result["receipt"], "total": 1}),
+    "a type and a pattern": wb.Gate(output_type=Paid, expect={"pay": [{"number": "P-*"}]}),
 }
-PARTICULAR = wb.Gate(
-    tools=["charge_card"],
-    expect={"charge_card": [CHARGED]},
-    rules=[wb.When("call.arguments.amount", above=500, reason="needs_review")],
-    reply="Paid {amount:.2f} {currency}. Please keep your receipt {receipt}.",
-)
-
-
-def test_a_gate_for_its_own_kinds_of_result_asks_for_a_capture():
-    with pytest.raises(ValueError, match="Pass a capture"):
-        wb.check(PARTICULAR)
 
 
 @pytest.mark.parametrize("name", GATES)
@@ -43,7 +46,7 @@ def test_a_sound_gate_passes_without_a_capture(name):
 
 def test_a_gate_gets_the_recorded_arguments():
     output = '{"status": "succeeded", "receipt": "R-1", "amount": 20, "currency": "EUR"}'
-    checklist = wb.check(PARTICULAR, [{"tool": "charge_card", "arguments": {"amount": 20}, "output": output}])
+    checklist = wb.check(GATES["everything"], [{"tool": "charge_card", "arguments": {"amount": 20}, "output": output}])
     assert checklist.ok, checklist
     assert "Paid 20.00 EUR" in checklist.cases.came_out[0]
 

@@ -75,8 +75,12 @@ def test_a_rare_kind_becomes_common():
     assert changes(traffic((400, [HELD, *[FOUND] * 30]), (100, [HELD, FOUND, FOUND]))) == [("rose", json.dumps(HELD))]
 
 
-def test_steady_traffic_raises_no_alarm():
-    assert changes(traffic((2000, [*[FOUND] * 40, *[HELD] * 9, FAILED]))) == []
+def test_steady_traffic_and_one_run_of_retries_raise_no_alarm():
+    usual = (1000, [*[FOUND] * 40, *[HELD] * 9, FAILED])
+    rows = traffic(usual, (8, ["Tool call timed out."]), usual)
+    for turn, row in enumerate(rows[1000:1008]):
+        row.update(conversation="retries", run="r", turn=turn)
+    assert changes(rows) == []
 
 
 def test_chance_alone_and_a_fall_are_no_rise():

@@ -37,6 +37,12 @@ def test_an_early_stop_saves_nothing_and_nor_does_a_turn_that_is_never_reached()
     assert table.harmful.to_dict() == {"charge": 0, "lookup": 1}
 
 
+def test_going_on_where_the_recorded_run_ended_adds_a_call():
+    replay = wb.replay(shop(), "run_llm_again")
+    assert by_tool(replay).extra_calls.to_dict() == {"lookup": 0, "charge": 1}
+    assert "saves 0 of 7 model calls and adds 1" in repr(replay)
+
+
 def test_what_cannot_be_known_is_empty():
     assert by_tool(wb.replay(shop(seconds=None), wb.Gate())).seconds.isna().all()
     flat = wb.replay(capture_of("{}"), wb.Gate())

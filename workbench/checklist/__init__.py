@@ -51,8 +51,7 @@ def check(
     output_type = declared(gate.output_type or output_type)
     origin, chosen = "recorded", _chosen(only, skip, output_type)
     if capture is None:
-        tools = candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else gate.all_terms()
-        origin, capture = "made-up", made_up(tools or [None], output_type)
+        origin, capture = "made-up", made_up(candidate, output_type)
     capture, secrets = load(capture), gate.secrets.changed(allow=None)
     masked, moments = capture.masked(secrets), capture.contents.moments
     bench = Bench({"checks": chosen, "origin": origin}, output_type, seed)
@@ -68,8 +67,6 @@ def check(
             own = getattr(moments.get(turn_key(host.record)), "context", None) if context is None else context
             deliver = partial(replayed, candidate, output_type, own, host.record.agent)
             bench.run(host, deliver, MISTAKES["up_to_a_reply"] if gate.terms(host.record).reply else ())
-    if origin == "made-up" and (gate.expect or gate.reply) and bench.rows[0]["mistake"]:
-        raise ValueError("This gate accepts only its own kinds of result. Pass a capture that holds some.")
     if NETWORK in chosen:  # It plants nothing.
         bench.note(NETWORK, Plant("every case", [], [], [], []), words("calls", attempts), NETWORK if attempts else "")
     return bench.checklist(masked, words("scope", origin, drawn, hosts))

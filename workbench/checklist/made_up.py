@@ -1,7 +1,7 @@
-"""Sound results for a candidate that comes without a capture: a receipt, or a document of its `output_type`."""
+"""Sound results for a candidate that comes without a capture: a receipt, bent to what the candidate declares."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -9,20 +9,73 @@ from pydantic import TypeAdapter
 from workbench.captures.capture import Capture
 from workbench.captures.load import capture_of
 from workbench.checklist.playbook import OUTPUTS
+from workbench.gate.conditions import When
+from workbench.gate.paths import FieldPath
+from workbench.gate.settings import Terms
+from workbench.live.gate import Gate
 from workbench.rules.record import Record
 from workbench.rules.schema import Mismatch, fit
 
 _MADE_UP = OUTPUTS["made_up"]
 
 
-def made_up(tools: Iterable[str | None], output_type: Any) -> Capture:
-    """For each tool, one sound document as JSON text, as a dict and as an MCP block."""
-    document = _MADE_UP["result"] if output_type is None else _instance(output_type)
-    text = json.dumps(document)
-    outputs = text, document, {"type": "text", "text": text}
-    return capture_of(
-        Record(tool or "charge_card", output, _MADE_UP["arguments"], exact=True) for tool in tools for output in outputs
-    )
+def made_up(candidate: Any, output_type: Any) -> Capture:
+    """For each tool that the candidate names, one sound document as JSON text, as a dict and as an MCP block."""
+    gate = candidate
+    if not isinstance(gate, Gate):
+        gate = Gate(tools=candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else None)
+    records = []
+    for tool, terms in (gate.all_terms() or Gate().all_terms()).items():
+        call = {"result": _MADE_UP["result"], "call.arguments": _MADE_UP["arguments"]}
+        if output_type is not None and not terms.reply:  # With a reply, the type is not the result's.
+            call["result"] = _instance(output_type)
+        for pattern in _patterns(terms):
+            call = _matching(pattern, call)
+        document = call["result"]
+        text = document if isinstance(document, str) else json.dumps(document, ensure_ascii=False)
+        for output in (text, document, {"type": "text", "text": text}):
+            records.append(Record(tool or "charge_card", output, call["call.arguments"], exact=True))
+    return capture_of(records)
+
+
+def _patterns(terms: Terms) -> Iterator[Any]:
+    """What a gate's reply, conditions and `expect` ask of a call, as patterns."""
+    for path, _ in getattr(terms.reply, "fields", ()):
+        yield _pattern_at(path, ...)
+    for when, _, _ in terms.rules:
+        match when:
+            case When(not_one_of=[allowed, *_]):
+                yield _pattern_at(when.path, allowed)
+            case When(test="above" | "below"):  # The limit itself is allowed.
+                yield _pattern_at(when.path, getattr(when, when.test))
+            case When(missing=True):
+                yield _pattern_at(when.path, ...)
+    if terms.patterns:
+        yield {"result": terms.patterns[0]}
+
+
+def _pattern_at(path: FieldPath, pattern: Any) -> Any:
+    for step in reversed(path.steps):
+        items = step + 1 if isinstance(step, int) else 1
+        pattern = {step: pattern} if isinstance(step, str) else [pattern] * items
+    return {path.root: pattern}
+
+
+def _matching(pattern: Any, value: Any) -> Any:
+    """`value`, changed as far as it takes to match a pattern of `expect`."""
+    if isinstance(pattern, dict):
+        fields = value if isinstance(value, dict) else {}
+        return fields | {key: _matching(inner, fields.get(key)) for key, inner in pattern.items()}
+    if isinstance(pattern, list):
+        first = value[0] if isinstance(value, list) and value else None
+        return [_matching(inner, first) for inner in pattern]
+    if isinstance(pattern, str):
+        return "*".join(part.replace("*", _MADE_UP["values"]["string"]) for part in pattern.split("[*]"))
+    if pattern is list:
+        return value if isinstance(value, list) else []
+    if pattern is ... and value is not None:
+        return value
+    return _MADE_UP["values"]["number"] if pattern in (..., float) else pattern
 
 
 def _instance(output_type: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, replace
+from itertools import compress
 
 from agents import FunctionToolResult, RunContextWrapper, ToolsToFinalOutputResult
 from pydantic import TypeAdapter
@@ -9,12 +10,15 @@ from pydantic import TypeAdapter
 from workbench.errors import ExportError
 from workbench.gate import plain
 from workbench.gate.decide import call_of
-from workbench.gate.expectations import pattern_test
+from workbench.gate.expectations import pattern_test, patterns_test
 from workbench.gate.paths import Call
 from workbench.gate.settings import Terms
 from workbench.insights.definitions import Definitions, names_in
 from workbench.insights.export import differences, gate_of, render_code, run_code
+from workbench.insights.suggest import suggest
+from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
+from workbench.rules.reasons import FINALISED
 from workbench.rules.result import Result
 from workbench.rules.schema import declared
 
@@ -27,6 +31,7 @@ def callback_code(trial: Trial, name: str) -> str:
     functions = render_code(
         "callback.py" if gate.all_terms() else "callback_idle.py",
         tools=gate.all_terms(),
+        asides=_asides(trial, name, gate),
         output_type=declared(gate.output_type),
         agents_type=declared(trial.agents(trial.candidates[name])[None][1]),
         define=definitions.function,
@@ -45,6 +50,18 @@ def callback_code(trial: Trial, name: str) -> str:
     turns = [list(map(_with_arguments, turn)) for turn in trial.capture.turns]
     found = differences(trial, name, names["to_final"], replace(trial.capture, turns=turns))
     return f"{render_code('callback_docstring', differences=found, turns=len(turns), names=names)}\n\n{code}"
+
+
+def _asides(trial: Trial, name: str, gate: Gate) -> dict[str, str]:
+    """For each tool that was called beside one that ended a run, the test for its known-good kinds of result.
+
+    The callback has no diagnosis, so this is its evidence that such a result did not fail.
+    """
+    ended = compress(trial.capture.turns, trial.tables.of(name).outcome.isin(FINALISED))
+    records = [result.record for turn in ended for result in turn]
+    tools = {record.tool for record in records if not (gate.may_stop(record) or gate.terms(record).rules)}
+    drafted = suggest(trial.capture, tools).expect if tools else {}
+    return {tool: patterns_test(patterns) for tool, patterns in drafted.items() if patterns and "*" not in patterns}
 
 
 def _with_arguments(result: Result) -> Result:

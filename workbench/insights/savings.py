@@ -3,7 +3,7 @@
 import pandas as pd
 
 from workbench.replaying.tables import Tables
-from workbench.rules.reasons import FINALISED
+from workbench.rules.reasons import FINALISED, PASSED, REJECTED
 
 _COSTS = ["model_calls", "tokens", "seconds"]
 _KEYS = ["candidate", "tool"]
@@ -23,8 +23,13 @@ def spared(tables: Tables) -> pd.DataFrame:
 def savings(tables: Tables) -> pd.DataFrame:
     """One row per candidate and tool. What the capture cannot tell is missing."""
     decisions, calls, ends = tables.decisions, tables.model_calls, tables.courses.isin(FINALISED)
+    # Where the recorded run ended on a result, going on takes a model call that was not made.
+    ended = ~decisions.duplicated(["candidate", "run_id"], keep="last") & ~decisions.turn_id.isin(calls.turn_id)
     flags = decisions[_KEYS].assign(
-        runs_ended=ends, harmful=ends & (decisions.findings != ""), told=decisions.run_id.isin(calls.run_id)
+        runs_ended=ends,
+        harmful=ends & (decisions.findings != ""),
+        told=decisions.run_id.isin(calls.run_id),
+        extra_calls=lambda flags: flags.told & ended & tables.courses.isin([REJECTED, PASSED]),
     )
     table = flags.groupby(_KEYS, sort=False).sum()
     saved = spared(tables).groupby(_KEYS)[["raw_replies", *_COSTS, "estimated"]].sum(min_count=1)
@@ -33,6 +38,7 @@ def savings(tables: Tables) -> pd.DataFrame:
     for cost, whole in calls.assign(model_calls=1)[_COSTS].sum(min_count=1).items():
         table[cost] = table[cost].where(told & pd.notna(whole))
         table[f"{cost}_share"] = table[cost] / whole
+    table["extra_calls"] = table.pop("extra_calls").astype("Int64").where(told)
     table["estimated"] = (table.estimated > 0) & table.tokens.notna()
     table = table.astype({"model_calls": "Int64", "tokens": "Int64"})
     table = table.sort_values(["model_calls", "runs_ended"], ascending=False, kind="stable")

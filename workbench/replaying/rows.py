@@ -52,7 +52,7 @@ class RowMaker:
             if all(found.finding != SENSITIVE for found in findings[turn]):
                 findings[turn] += (Finding(assessments[turn].position, SENSITIVE, _STRAY),)
         missed = missed_tools(self.results, is_reached)
-        for turn in np.flatnonzero(is_reached & np.isin(run_ids, list(missed))):
+        for turn in np.flatnonzero(is_reached & np.isin(run_ids, list(missed))).tolist():
             if finals[turn] is not None:
                 tools = missed[run_ids[turn]]
                 names = clip(", ".join(dict.fromkeys(tools)), 120)

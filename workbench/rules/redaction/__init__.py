@@ -1,6 +1,6 @@
 """Find secrets in tool results, remove them, and describe the change without showing them."""
 
-from workbench.rules.redaction.changes import DOTS, Change, Redaction, lookalike, prepare, redact, redact_all
+from workbench.rules.redaction.changes import DOTS, Change, Redaction, lookalike, prepare, redact, redact_all, suspects
 from workbench.rules.redaction.masking import DISGUISED, WITHHELD, mask, mask_known, survives, survivors
 from workbench.rules.redaction.pieces import Piece, diff
 from workbench.rules.redaction.secrets import Secrets
@@ -24,4 +24,5 @@ __all__ = [
     "redact_all",
     "survives",
     "survivors",
+    "suspects",
 ]

@@ -119,6 +119,11 @@ def _redaction(text: str, stretches: list[Stretch]) -> Redaction[Any]:
     return Redaction(edited(text, stretches), tuple(changes))
 
 
+def suspects(texts: Sequence[str], secrets: Secrets = DEFAULT) -> set[int]:
+    """The indexes of the texts that `redact` changes or refuses."""
+    return set(redact_all(texts, secrets))
+
+
 def lookalike(number: int) -> str:
     """A plainly fake secret that the scan finds in any context. Each number gives another."""
     return f"FAKExKEYx{number}xFAKE"
