@@ -14,6 +14,7 @@ from workbench.rules.jsontext import encodable
 from workbench.rules.redaction import WITHHELD, Redaction, Secrets, mask_known, redact_all
 
 _TEXT = pd.api.types.pandas_dtype("string[pyarrow_numpy]" if pd.__version__ < "3" else "str")
+_END = 8
 
 Known = Mapping[int, set[str]]
 """By a text's index, raw secrets of which no piece may be left in it."""
@@ -24,17 +25,20 @@ class Masker:
         """A secret that was `found` may recur in another text, with nothing there to give it away."""
         self.secrets = secrets
         # A short one, or a plain word, would match too much.
-        sought = [encodable(secret) for secret in found if len(secret) >= (16 if secret.isalpha() else 8)]
-        # A DFA is the quickest to search with, but it takes about 300 bytes for each character.
-        implementation = Implementation.DFA if sum(map(len, sought)) < 50_000 else None
-        self._finder = AhoCorasick(sought, store_patterns=True, implementation=implementation) if sought else None
+        self._sought = {encodable(secret) for secret in found if len(secret) >= (16 if secret.isalpha() else _END)}
+        self._lengths = set(map(len, self._sought))
+        # Only their ends are searched for, so that the automaton stays in the processor's cache.
+        ends = {secret[-_END:] for secret in self._sought}
+        self._finder = AhoCorasick(ends, implementation=Implementation.DFA if len(ends) < 10_000 else None)
 
     def recurring(self, raw: Sequence[str]) -> dict[int, set[str]]:
         """By index, the capture's secrets that stand in each text."""
-        if self._finder is None:
-            return {}
-        matches = (self._finder.find_matches_as_strings(text, overlapping=True) for text in raw)
-        return {index: set(found) for index, found in enumerate(matches) if found}
+        found: dict[int, set[str]] = {}
+        for index, text in enumerate(raw if self._sought else ()):
+            for _, _, end in self._finder.find_matches_as_indexes(text, overlapping=True):
+                if secrets := self._sought.intersection(text[max(end - length, 0) : end] for length in self._lengths):
+                    found.setdefault(index, set()).update(secrets)
+        return found
 
     def mask(self, raw: Iterable[str], known: Known | None = None) -> list[str]:
         """Any texts, as they may be shown."""

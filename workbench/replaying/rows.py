@@ -15,10 +15,11 @@ from workbench.replaying.assess import Assessment, Finding
 from workbench.replaying.finals import shown_finals
 from workbench.replaying.tables import missed_tools, reached
 from workbench.rules.diagnosis import digest
-from workbench.rules.reasons import CRASHED, EARLY_STOP, FINALISED, SENSITIVE
+from workbench.rules.reasons import CHECKS, CRASHED, EARLY_STOP, FINALISED, OK, PASSED, SENSITIVE
 from workbench.rules.redaction import Secrets
 
 _PLACE = ["conversation", "run", "turn", "agent", "tool", "call_id"]
+_OUR_REASONS = (OK, PASSED, *CHECKS)
 _STRAY = "the final output holds a secret from an argument, another result or the callback itself"
 
 
@@ -93,7 +94,7 @@ class RowMaker:
         masker = self.masked.masker
         reasons, evidence = column_of(assessments, "reason"), column_of(assessments, "evidence")
         holders = np.isin(self.numbers, list(self.masked.known))
-        turns = self.results.turn_id[holders].unique().tolist()
+        turns = [turn for turn in set(self.results.turn_id[holders]) if reasons[turn] not in _OUR_REASONS]
         known = {place: self.masked.known_in(self.turns[turn]) for place, turn in enumerate(turns)}
         for turn, reason in zip(turns, masker.mask([reasons[turn] for turn in turns], known), strict=True):
             reasons[turn] = reason

@@ -10,6 +10,7 @@ from workbench.rules.redaction.stretches import Stretch, in_marker, merge
 
 PIECE = 6
 """So many characters in a row are a piece of a secret. Fewer turn up by chance, and count only as a whole word."""
+_SHORT = 500
 
 
 def _comparable(text: str) -> Iterator[Reading]:
@@ -42,12 +43,15 @@ def fragments(secrets: Iterable[str]) -> set[str]:
 
 def _occurrences(text: str, sought: Iterable[str], as_word: str = "{short_end}") -> Iterator[tuple[str, int, int]]:
     """Each of the sought texts with its place, in any escaping. Those that match `as_word` count only as a word."""
-    needles = list(filter(None, sought))
+    comparable, needles = list(_comparable(text)), list(filter(None, sought))
+    if len(text) < _SHORT:  # Trying each is then quicker than building an automaton.
+        joined = "\0".join(reading.text for reading in comparable)
+        needles = [needle for needle in needles if needle in joined]
     if not needles:
         return
     # A DFA would take quadratic time to build for a long, repetitive needle.
     automaton = AhoCorasick(needles, implementation=Implementation.NoncontiguousNFA)
-    for reading in _comparable(text):
+    for reading in comparable:
         for index, start, end in automaton.find_matches_as_indexes(reading.text, overlapping=True):
             needle = needles[index]
             is_part = PATTERNS.mid_word.match(reading.text, start) or PATTERNS.mid_word.match(reading.text, end)
