@@ -9,6 +9,7 @@ AGENT = Agent("desk", tools=[returning("charge", "{}")])
 GATED = wb.Gate(tools=["charge"]).attach(AGENT)
 HOLDING = wb.Gate(once=["entry"], store="memory").attach(Agent("ledger"))
 REFUNDS = Agent("refunds", tools=[returning("refund", "{}")])
+SHARED = wb.Gate(tools=["charge", "refund"])
 INNER = Agent("inner", tool_use_behavior="stop_on_first_tool")
 
 
@@ -36,6 +37,9 @@ INNER = Agent("inner", tool_use_behavior="stop_on_first_tool")
         (wb.Gate().attach(Agent("triage", handoffs=[handoff(AGENT)])), ["gate_not_attached"]),
         (wb.Gate(once=["refund"], store="memory").attach(Agent("triage", handoffs=[handoff(REFUNDS)])), []),
         (GATED.clone(handoffs=[REFUNDS]), ["unguarded_agent"]),
+        (SHARED.attach(Agent("desk", tools=AGENT.tools, handoffs=[SHARED.attach(REFUNDS.clone())])), []),
+        (SHARED.attach(AGENT.clone(handoffs=[SHARED.attach(REFUNDS, shadow=True)]), shadow=True), []),
+        (SHARED.attach(AGENT.clone(handoffs=[Agent("other", tools=REFUNDS.tools)])), ["unknown_tool"]),
         (GATED.clone(tools=[*GATED.tools, REFUNDS.as_tool("ask", "")]), ["unguarded_agent"]),
         (wb.Gate(once={"charge": wb.Once(reset_by="cancle")}).attach(AGENT, shadow=True), ["unknown_tool"]),
     ],

@@ -170,6 +170,14 @@ def test_a_turn_that_is_paused_twice_is_recorded_whole_and_in_order(tmp_path, th
     assert wb.read_audit(desk.gate).reconcile(capture).empty
 
 
+def test_a_turn_that_is_refused_whole_after_json_is_reconciled(tmp_path):
+    desk = Desk(tmp_path, tool={"needs_approval": True})
+    agent = desk.agent.clone(model=scripted(LOOK, CHARGE))
+    paused = asyncio.run(finish(agent, hooks=desk.recorder))
+    asyncio.run(resumed(agent, paused, approve=False, hooks=desk.recorder))
+    assert desk.reasons() == ["passed", "tool_failed"]
+
+
 def test_calls_that_are_approved_together_are_judged_in_another_process(tmp_path):
     desk = Desk(tmp_path, tool={"needs_approval": True})
 

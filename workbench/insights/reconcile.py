@@ -13,7 +13,9 @@ def reconcile(rows: pd.DataFrame, recording: Capture) -> pd.DataFrame:
     results = results[results.agent.isna() | results.agent.isin(rows.agent)]
     has_ids = all(result.record.call_id for result in recording.items)  # Spans have none.
     key = ["tool", "call_id" if has_ids else "result_hash"]
-    if results.run.isin(rows.run).any():  # Only a Recorder names runs as the log does.
+    # Only a Recorder names runs as the log does, and not after every resume. So they serve just to part equal keys.
+    is_ambiguous = results.duplicated(key).any() or rows.duplicated([*key, "shadow"]).any()
+    if is_ambiguous and results.run.isin(rows.run).any():
         key.append("run")
     # Equal keys are paired in their order. A gate and its shadow each have a row for the same turn.
     turns = results[[*key, "turn_id"]].assign(nth=results.groupby(key).cumcount())

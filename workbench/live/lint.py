@@ -8,6 +8,7 @@ from agents import Agent, FunctionTool
 
 from workbench.gate.settings import Settings
 from workbench.live.attach import beyond_reach, guards, has_gated_copy, reachable
+from workbench.live.keeper import Keeper
 from workbench.live.sdk import agents_behind
 from workbench.live.watch import watching
 from workbench.rules.schema import declared
@@ -73,8 +74,13 @@ def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) ->
     yield from _unguarded(agent) if guards(agent) else _hidden_histories(agent)
     for keeper in keepers:
         stops, ledger = set(filter(None, keeper.gate.all_terms())), keeper.rehearsal
-        yield from _unknown([agent], stops)
+        gated = [other for other, _ in reachable(first) if _decides(keeper, other)]
+        yield from _unknown([agent, *gated], stops)
         yield from _unknown([other for other, _ in reachable(agent)], ledger.resetters.union(ledger.by_tool) - stops)
+
+
+def _decides(keeper: Keeper, agent: Agent[Any]) -> bool:
+    return keeper in watching(agent) if keeper.shadow else agent.tool_use_behavior is keeper.gate
 
 
 def _unguarded(agent: Agent[Any]) -> Problems:
