@@ -13,6 +13,12 @@ def test_a_secret_is_marked_as_removed_or_as_left_in():
     assert "secret left in" in repr(replay.diff("take_last"))
 
 
+def test_a_printed_diff_has_a_line_for_each_part():
+    lines = repr(wb.replay(capture_of(json.dumps({"api_key": token()})), wb.Gate()).diff()).splitlines()
+    assert lines[1] == "The tool returned"
+    assert lines[3:] == ["The caller gets secret removed", '{"api_key": "[REDACTED]"}']
+
+
 def test_reached_turns_come_first_and_the_others_are_marked():
     outputs = [("a", 0, "1"), ("a", 1, json.dumps({"api_key": token(1)})), ("b", 0, json.dumps({"api_key": token(2)}))]
     rows = [{"run": run, "turn": n, "tool": "t", "call_id": f"{run}{n}", "output": text} for run, n, text in outputs]

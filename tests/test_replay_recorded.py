@@ -101,6 +101,12 @@ def test_a_history_shows_whether_the_run_went_on(behavior, last):
     assert replay.compare("recorded", behavior).empty
 
 
+def test_a_history_that_ends_on_a_failure_shows_that_harm():
+    agent = Agent("a", tools=[returning("t", '{"ok": false}')], tool_use_behavior="stop_on_first_tool")
+    replay = wb.replay(run(agent, [("t", {})]).to_input_list(), "recorded")
+    assert list(replay.findings.finding) == ["tool_failed"]
+
+
 def test_where_the_end_of_a_run_was_not_recorded_that_is_said():
     replay = wb.replay([{"run": "r", "tool": "t", "output": "{}"}] * 2, "recorded")
     assert list(replay.decisions.reason) == ["went_on", "not_recorded"]

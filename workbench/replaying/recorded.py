@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from workbench.captures.capture import Capture
 from workbench.captures.contents import turn_key
 from workbench.markup import counted
-from workbench.replaying.assess import NEUTRAL, Assessment, Assessor, sources
+from workbench.replaying.assess import NEUTRAL, Assessment, Assessor, Finding, sources
 from workbench.rules.reasons import ACCEPTED, NOT_RECORDED, PASSED, REJECTED
+from workbench.rules.result import Turn
 
 _WENT_ON = Assessment(REJECTED, "went_on", evidence="the results went back to the model")
 _NO_CALL = "no model call follows, so the run ended here; its final output was not recorded"
-_ENDED = Assessment(ACCEPTED, NOT_RECORDED, evidence=_NO_CALL, inferred=True)
 _UNKNOWN = Assessment(PASSED, NOT_RECORDED, evidence="the recording does not show how this run ended", inferred=True)
 
 
@@ -30,9 +30,18 @@ def what_happened(capture: Capture, assessor: Assessor) -> list[Assessment]:
             assessments.append(assessor.acceptance(turn, final, sources(turn, (), final)))
         elif turn_id in answered or turn_id != last_turns[run_id] or (moment and moment.ended is False):
             assessments.append(_WENT_ON)
+        elif run_id in runs_with_calls and not moment:
+            assessments.append(_ended_on(turn))
         else:
-            assessments.append(_ENDED if run_id in runs_with_calls and not moment else _UNKNOWN)
+            assessments.append(_UNKNOWN)
     return assessments
+
+
+def _ended_on(turn: Turn) -> Assessment:
+    """Without the final output, only the harm that the results themselves show is known."""
+    harms = enumerate(result.fault or result.duplicate for result in turn)
+    findings = tuple(Finding(position, *harm) for position, harm in harms if harm)
+    return Assessment(ACCEPTED, NOT_RECORDED, evidence=_NO_CALL, inferred=True, findings=findings)
 
 
 def gaps(name: str, assessments: Sequence[Assessment]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Values that display themselves in a notebook."""
 
+import re
 from typing import Any
 
 from markupsafe import Markup
@@ -18,7 +19,8 @@ class Html:
         return self.html
 
     def __repr__(self) -> str:
-        return self.html.striptags()
+        lines = [Markup(block).striptags() for block in re.split("</(?:div|pre|tr)>", self.html.replace("&nbsp;", ""))]
+        return "\n".join(filter(None, lines))
 
 
 class Score(Scored):
