@@ -43,3 +43,10 @@ def test_a_capture_stored_in_format_2_opens_whole():
     assert finals == ["", '{"receipt": "R-1"}', "", "c1 None", "c1 {'tier': 'gold'}", "c2 None"]
     assert replay.decisions.model_reply[2] == "MODEL"
     assert replay.problems.empty
+
+
+def test_half_an_emoji_in_a_reply_or_an_object_is_saved(tmp_path):
+    rows = [{"tool": "t", "output": {"note": "cut \ud83d", "api_key": token()}, "model_reply": "cut \ud83d"}]
+    saved = wb.load(rows).save(tmp_path / "saved.jsonl")
+    assert token() not in saved.read_text(encoding="utf-8")
+    assert wb.load(saved).raw(0)["note"] == "cut \ud83d"

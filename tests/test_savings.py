@@ -2,6 +2,7 @@
 
 import pandas as pd
 from helpers import capture_of
+from pydantic import BaseModel
 
 import workbench as wb
 from workbench.captures.load import capture_of as capture_of_events
@@ -29,6 +30,14 @@ def test_a_turn_that_ends_its_run_saves_the_last_model_call():
     row = by_tool(wb.replay(shop(), wb.Gate(tools=["charge"]))).loc["charge"]
     assert (row.runs_ended, row.model_calls, row.tokens, row.seconds, row.estimated) == (3, 2, 400, 4.0, False)
     assert (row.model_calls_share, row.tokens_share) == (2 / 7, 0.4)
+
+
+def test_the_repr_of_a_model_is_raw_data_too():
+    class Paid(BaseModel):
+        receipt: str
+
+    rows = [{"tool": "t", "output": output, "model_reply": "Paid."} for output in (Paid(receipt="R-1"), "Paid, R-1.")]
+    assert list(wb.replay(rows, "stop_on_first_tool").savings.raw_replies) == [1]
 
 
 def test_an_early_stop_saves_nothing_and_nor_does_a_turn_that_is_never_reached():

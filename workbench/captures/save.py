@@ -12,7 +12,6 @@ from workbench.captures.contents import Contents, turn_key
 from workbench.captures.masked import Masked
 from workbench.live.capture_rows import event_line
 from workbench.rules import tagged
-from workbench.rules.jsontext import to_json
 from workbench.rules.record import Event, Record
 from workbench.rules.redaction import MARKER, lookalike
 from workbench.rules.result import Packed, Result
@@ -78,7 +77,7 @@ class _Disguise:
 
     def _value(self, value: Any, known: set[str]) -> Any:
         """Any object without its secrets. The tagged form holds every field, also those that its JSON leaves out."""
-        text = to_json(tagged.encode(value))
+        text = json.dumps(tagged.encode(value), ensure_ascii=False)
         [shown] = self.masked.masker.mask([text], {0: known})
         if shown == text:
             return value

@@ -7,7 +7,8 @@ from workbench.rules.reasons import FINALISED, PASSED, REJECTED
 
 _COSTS = ["model_calls", "tokens", "seconds"]
 _KEYS = ["candidate", "tool"]
-_DATA = r"\s*[{\[]"
+_DATA = r"\s*[{\[]|(\w+\()?\w+=\S"
+"""How JSON begins, and the repr of a container, a dataclass or a pydantic model."""
 
 
 def spared(tables: Tables) -> pd.DataFrame:
