@@ -79,7 +79,8 @@ def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) ->
         yield from _unknown([other for other, _ in reachable(agent)], ledger.resetters.union(ledger.by_tool) - stops)
 
 
-def _decides(keeper: Keeper, agent: Agent[Any]) -> bool:
+def _decides(keeper: Keeper, agent: Any) -> bool:
+    """Whether this gate judges the agent's turns, and does not merely guard its tools."""
     return keeper in watching(agent) if keeper.shadow else agent.tool_use_behavior is keeper.gate
 
 
