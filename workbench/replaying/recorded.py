@@ -39,8 +39,10 @@ def what_happened(capture: Capture, assessor: Assessor) -> list[Assessment]:
 
 def _ended_on(turn: Turn) -> Assessment:
     """Without the final output, only the harm that the results themselves show is known."""
-    harms = enumerate(result.fault or result.duplicate for result in turn)
-    findings = tuple(Finding(position, *harm) for position, harm in harms if harm)
+    harms = [result.fault for result in turn]
+    if len(turn) == 1:  # Of several, the repeat need not be the one that the caller got.
+        harms[0] = harms[0] or turn[0].duplicate
+    findings = tuple(Finding(position, *harm) for position, harm in enumerate(harms) if harm)
     return Assessment(ACCEPTED, NOT_RECORDED, evidence=_NO_CALL, inferred=True, findings=findings)
 
 
