@@ -152,3 +152,11 @@ def test_an_empty_answer_from_a_tool_that_may_not_end_the_run_rejects_nothing():
     turn = turn_of(log="", charge="{}")
     assert decided(turn, wb.Gate(tools=["charge"])) == [("accepted", "ok")]
     assert decided(turn, wb.Gate()) == [("rejected", "invalid_json")]
+
+
+def test_a_callbacks_version_is_shown_as_text_even_if_it_is_zero():
+    def first(ctx, results):
+        return Final(False)
+
+    first.version = 0
+    assert list(wb.replay(capture_of("1"), first).decisions.version) == ["0"]

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import sys
 
+import pytest
 from helpers import capture_of, take_last, token
 
 import workbench as wb
@@ -63,3 +65,15 @@ def test_no_hash_confirms_a_guessed_password():
     assert decisions.result_hash.nunique() == decisions.final_hash.nunique() == 1
     assert decisions.final_output[0] == '{"password": "••••••"}'
     assert not hashlib.sha256(texts[0].encode()).hexdigest().startswith(decisions.result_hash[0])
+
+
+def test_empty_arguments_are_told_from_unknown_ones():
+    call = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "t", "arguments": ""}}]}
+    assert list(wb.load([call, {"role": "tool", "tool_call_id": "a", "content": "1"}]).results.arguments) == [""]
+    assert list(wb.load([{"tool": "t", "output": "1"}]).results.arguments) == [None]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_problem_shows_in_a_file_whose_name_is_not_text(tmp_path):
+    (tmp_path / "a\udcff.jsonl").write_text('{"tool": "t", "output": "1"}\n{"tool": x\n')
+    assert list(wb.load(tmp_path).problems.source) == ["a\\udcff.jsonl"]

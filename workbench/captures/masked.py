@@ -13,7 +13,7 @@ from workbench.captures.masker import Masker, column_of, objects, texts
 from workbench.captures.problem import Problem
 from workbench.mathjax import leave_frames_alone
 from workbench.rules.diagnosis import arguments_text, digest
-from workbench.rules.jsontext import parse
+from workbench.rules.jsontext import encodable, parse
 from workbench.rules.leaks import find_leaks, leak_of, secrets_of
 from workbench.rules.reasons import OK, Objection, gravest
 from workbench.rules.redaction import Secrets, redact_all
@@ -74,7 +74,7 @@ class Masked:
             "call_id": names(given("call_id"), missing="call_"),
             "agent": names(given("agent")),
             "tool": names(given("tool")),
-            "arguments": objects([text or None for text in self.arguments]),
+            "arguments": objects(self.arguments).where(objects(given("arguments")).notna(), None),
             "output": objects(self.outputs),
             "timestamp": _times(given("timestamp")),
             "label": names(given("label")),
@@ -123,7 +123,7 @@ def parsed_or_text(text: str) -> Any:
 
 def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
     given = partial(column_of, problems)
-    columns = {"source": texts(given("source")), "line": pd.array(given("line"), "Int64")}
+    columns = {"source": texts(list(map(encodable, given("source")))), "line": pd.array(given("line"), "Int64")}
     return pd.DataFrame(columns | {"problem": texts(given("problem"))})
 
 

@@ -104,8 +104,9 @@ class Trial:
             job = Job(name, roles, self.capture.turns, moments, options.context, options.network)
             assessments, notes = self._assess(job)
         version = getattr(candidate, "version", None)
+        version = None if version is None else str(version)
         first = len(self._parts) * len(self.capture.turns)
-        return _Part(assessments, self._maker.rows(name, version and str(version), assessments, first), notes)
+        return _Part(assessments, self._maker.rows(name, version, assessments, first), notes)
 
     def _assess(self, job: Job) -> tuple[list[Assessment], list[str]]:
         if self.options.n_jobs == 1:
