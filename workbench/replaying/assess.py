@@ -147,7 +147,7 @@ class Assessor:
             elif result.diagnosis.fault == TOOL_FAILED:
                 yield Finding(position, FAILED_SIBLING, result.diagnosis.evidence)
             if fate := first_left.get(position):
-                yield Finding(position, SENSITIVE, f"{fate.path} is in the final output ({fate.left})")
+                yield Finding(position, SENSITIVE, f"{fate.change.path} is in the final output ({fate.left})")
             elif position in used and self.leaks.get(result.number, ()) is None:
                 yield Finding(position, SENSITIVE, "could not be scanned for secrets")
         for position in dropped_siblings(turn, used):

@@ -3,22 +3,23 @@
 from typing import NamedTuple
 
 from workbench.rules.leaks import Leaks
-from workbench.rules.redaction import MARKER, survivors
+from workbench.rules.redaction import Change, survivors
 from workbench.rules.result import Turn
 
 
 class Fate(NamedTuple):
-    """A row of the redactions table."""
-
     position: int
-    path: str
-    kind: str
-    before: str
-    after: str
-    removed: bool
-    fingerprint: str
+    change: Change
     left: str
     """How much of the secret is in the final output, such as "whole". Empty if it is gone."""
+
+    @property
+    def removed(self) -> bool:
+        return not self.left
+
+    @property
+    def after(self) -> str:
+        return f"still there: {self.left}" if self.left else self.change.after
 
 
 def fates(turn: Turn, leaks: Leaks, final: str) -> list[Fate]:
@@ -31,8 +32,4 @@ def fates(turn: Turn, leaks: Leaks, final: str) -> list[Fate]:
         left = [""] * len(places)
     else:
         left = survivors([change for _, change in places], final, original=original)
-    found = []
-    for (position, change), rest in zip(places, left, strict=True):
-        after = f"still there: {rest}" if rest else MARKER
-        found.append(Fate(position, change.path, change.kind, change.before, after, not rest, change.fingerprint, rest))
-    return found
+    return [Fate(*place, rest) for place, rest in zip(places, left, strict=True)]

@@ -19,6 +19,7 @@ from workbench.rules.reasons import CHECKS, CRASHED, EARLY_STOP, FINALISED, OK, 
 from workbench.rules.redaction import Secrets
 
 _PLACE = ["conversation", "run", "turn", "agent", "tool", "call_id"]
+_OF_A_FATE = ["change.path", "change.kind", "change.before", "after", "removed", "change.fingerprint"]
 _OUR_REASONS = (OK, PASSED, *CHECKS)
 _STRAY = "the final output holds a secret from an argument, another result or the callback itself"
 
@@ -86,7 +87,7 @@ class RowMaker:
         }
         decisions = pd.DataFrame(columns, copy=False)
         decisions.index += first
-        redactions = self._table(decisions, given("fates"), "path", "kind", "before", "after", "removed", "fingerprint")
+        redactions = self._table(decisions, given("fates"), *_OF_A_FATE)
         return Rows(decisions, self._table(decisions, findings, "finding", "evidence"), redactions)
 
     def _explanations(self, assessments: Sequence[Assessment]) -> tuple[list[str], list[str]]:
@@ -112,7 +113,8 @@ class RowMaker:
             "call_id": self.results.call_id.array.take(rows),
             "tool": self.results.tool.array.take(rows),
         }
-        for name in fields:
-            columns[name] = np.array(given(name), bool) if name == "removed" else self.masked.masker.names(given(name))
+        for field in fields:
+            name, values = field.removeprefix("change."), given(field)
+            columns[name] = np.array(values, bool) if name == "removed" else self.masked.masker.names(values)
         columns.update(reached=decisions.reached.to_numpy()[turns], decision=decisions.index[turns], result=rows)
         return pd.DataFrame(columns, copy=False)
