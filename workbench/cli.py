@@ -98,6 +98,7 @@ def _import(spec: str | None, files: dict[Path, SimpleNamespace]) -> Any:
 def _inputs(args: argparse.Namespace, specs: list[str]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """The capture if there is one, the candidates by name, and the options to replay them with."""
     import workbench as wb
+    from workbench.captures.sample import path_or_sample
 
     files: dict[Path, Any] = {}
     options = {"output_type": _import(args.output_type, files), "context": _import(args.context, files)}
@@ -106,16 +107,10 @@ def _inputs(args: argparse.Namespace, specs: list[str]) -> tuple[Any, dict[str, 
     lent = {path.stem: module for path, module in files.items() if path.stem not in sys.modules}
     sys.modules.update(lent)
     try:
-        return args.capture and wb.load(_source(args.capture), **_reading(args)), candidates, options
+        return args.capture and wb.load(path_or_sample(args.capture), **_reading(args)), candidates, options
     finally:
         for name in lent:
             del sys.modules[name]
-
-
-def _source(name: str) -> str | Path:
-    from workbench.captures.sample import SAMPLES, sample_path
-
-    return sample_path(name) if name in SAMPLES and not os.path.exists(name) else name
 
 
 def _reading(args: argparse.Namespace) -> dict[str, Any]:
@@ -125,9 +120,10 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _lab(args: argparse.Namespace) -> int:
+    from workbench.captures.sample import path_or_sample
     from workbench.views.lab import serve
 
-    source = args.capture and os.path.abspath(_source(args.capture))
+    source = args.capture and os.path.abspath(path_or_sample(args.capture))
     serve(source, _reading(args), args.folder, args.port, not args.no_browser)
     return 0
 

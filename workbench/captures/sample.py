@@ -1,5 +1,6 @@
 """The samples and notebooks that come with the package."""
 
+import os
 from pathlib import Path
 
 from workbench.captures.capture import Capture
@@ -16,6 +17,11 @@ def bundled(folder: str) -> Path:
 
 def sample_path(name: str) -> Path:
     return bundled("sample_results") / f"{name}.jsonl"
+
+
+def path_or_sample(name: str) -> str | Path:
+    """What a typed name stands for. A file of that name comes before a sample."""
+    return sample_path(name) if name in SAMPLES and not os.path.exists(name) else name
 
 
 def sample(name: str = "billing") -> Capture:

@@ -1,6 +1,5 @@
 """Open another capture, and write files to the working folder."""
 
-import os
 import tempfile
 from itertools import count
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from workbench.captures.load import load
 from workbench.captures.readers.sources import column_names
-from workbench.captures.sample import SAMPLES, sample_path
+from workbench.captures.sample import path_or_sample
 from workbench.insights.suggest import Draft, suggest
 from workbench.replaying.trial import Trial
 from workbench.spreadsheet import to_csv
@@ -19,7 +18,7 @@ from workbench.views.explorer.tabs import selection
 
 def open_path(state: State, name: str) -> str:
     if name != state.typed:
-        state.ask_for(name, sample_path(name) if name in SAMPLES and not os.path.exists(name) else Path(name))
+        state.ask_for(name, Path(path_or_sample(name)))
     return _load(state)
 
 
