@@ -15,8 +15,6 @@ from workbench.rules.repeats import Repeats
 from workbench.rules.reprs import looks_like_repr, rebuild
 from workbench.rules.result import Packed, Result, Turn
 
-_UNLESS_REFUSED = suppress(ValueError)
-
 TurnKey = tuple[str, str | None, int | str | None]
 """A conversation, a run and a turn, as the recording names them."""
 
@@ -77,11 +75,11 @@ def _diagnosed(record: Record) -> tuple[Record, Diagnosis]:
     """The record as it is kept, with the object in place of a stored repr and with plain data packed."""
     text = record.output
     if type(text) is str and not record.exact and len(text) <= MAX_SIZE and _may_be_repr(text):
-        with _UNLESS_REFUSED:
+        with suppress(ValueError):
             record = record._replace(output=rebuild(text), rebuilt=True, printed=text)
     diagnosis = diagnose(record)
     if type(record.output) in (dict, list):
-        with _UNLESS_REFUSED:  # It may hold something other than plain data.
+        with suppress(ValueError):  # It may hold something other than plain data.
             record = Record._make((record.tool, Packed(marshal.dumps(record.output)), *record[2:]))
     return record, diagnosis
 

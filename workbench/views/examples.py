@@ -40,9 +40,8 @@ class Examples:
             code = f"Agent(name={candidate.name!r})"
         else:
             code = f"{getattr(candidate, '__qualname__', type(candidate).__qualname__)}(context, results)"
-        return self._trial.masked.masker.mask([without_secrets(code, self._trial.secrets, known_secrets(self._trial))])[
-            0
-        ]
+        code = without_secrets(code, self._trial.secrets, known_secrets(self._trial))
+        return self._trial.masked.masker.mask([code])[0]
 
 
 def _few(rows: pd.DataFrame, code: str) -> pd.DataFrame:
