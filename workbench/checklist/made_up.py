@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 from workbench.captures.capture import Capture
 from workbench.captures.load import capture_of
 from workbench.checklist.playbook import OUTPUTS
-from workbench.gate.conditions import When
 from workbench.gate.paths import FieldPath
 from workbench.gate.settings import Terms
 from workbench.live.gate import Gate
@@ -42,14 +41,13 @@ def _patterns(terms: Terms) -> Iterator[Any]:
     """What a gate's reply, conditions and `expect` ask of a call, as patterns."""
     for path, _ in getattr(terms.reply, "fields", ()):
         yield _pattern_at(path, ...)
-    for when, _, _ in terms.rules:
-        match when:
-            case When(not_one_of=[allowed, *_]):
-                yield _pattern_at(when.path, allowed)
-            case When(test="above" | "below"):  # The limit itself is allowed.
-                yield _pattern_at(when.path, getattr(when, when.test))
-            case When(missing=True):
-                yield _pattern_at(when.path, ...)
+    for rule in terms.rules:
+        match getattr(rule.function, "parts", None):
+            # A limit itself is allowed.
+            case [(path, "not_one_of", [allowed, *_]) | (path, "above" | "below", allowed), *_]:
+                yield _pattern_at(path, allowed)
+            case [(path, "missing", True), *_]:
+                yield _pattern_at(path, ...)
     if terms.patterns:
         yield {"result": terms.patterns[0]}
 

@@ -194,7 +194,7 @@ def _did_nothing(result: Result, once: Once, context: Any) -> bool:
 
 def _holds(proof: Any, value: Any, call: Call) -> bool:
     """As a rule, a `When` also holds where it cannot tell. That is no proof."""
-    for part in getattr(proof, "parts", ()):
-        if not (isinstance(value, dict) if part.missing is True else part.path.values(value, call)):
+    for path, test, operand in getattr(proof, "parts", ()):
+        if not (isinstance(value, dict) if test == "missing" and operand else path.values(value, call)):
             return False
     return bool(proof(value, call) if as_function("retry_on", proof, "").takes_call else proof(value))

@@ -34,7 +34,8 @@ class Template:
             self.format += words.replace("{", "{{").replace("}", "}}")
             if field is not None:
                 self._add(read_path(field), spec, conversion)
-        self.takes_call = any(path.root != "result" for path, _ in self.fields)
+        self.roots = {path.root for path, _ in self.fields}
+        self.takes_call = bool(self.roots - {"result"})
         values = ", ".join(value for _, value in self.fields)
         self.expression = f"fill({literal(self.format)}, {values})" if values else literal(self.format.format())
         """The reply in Python. It gives None where `render` raises."""

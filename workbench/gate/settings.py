@@ -185,8 +185,8 @@ def _rules(rules: Any) -> Any:
 def as_function(option: str, function: Any, label: str) -> Function:
     """A `When` or a function of the user's, with how it is called. Raises TypeError."""
     if isinstance(function, When):
-        tests = " and ".join(f"{part.field} {part.test}" for part in function.parts)
-        return Function(function, "call." in function.expression, f"{label} ({tests})")
+        tests = " and ".join(f"{part.path} {part.test}" for part in function.parts)
+        return Function(function, function.roots != {"result"}, f"{label} ({tests})")
     with suppress(TypeError, ValueError):
         signature = inspect.signature(function)
         # A second parameter with a default, as in `lambda result, limit=5`, is not for the call.

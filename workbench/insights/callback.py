@@ -78,4 +78,4 @@ def _proves_success(terms: Terms) -> bool:
 def _reads_arguments(terms: Terms) -> bool:
     """Whether a condition or the template names the call's arguments. A function that gets the call is taken to."""
     parts = [getattr(part, "function", part) for part in (*terms.rules, terms.reply) if part and part.takes_call]
-    return any("call.arguments" in getattr(part, "expression", "call.arguments") for part in parts)
+    return any("call.arguments" in getattr(part, "roots", ["call.arguments"]) for part in parts)

@@ -134,10 +134,9 @@ def _given(setting: Any, tool: str) -> Any:
 
 def _rule_form(rule: When) -> RuleForm:
     parts = []
-    for part in rule.parts:
-        operand = getattr(part, part.test)
-        value = operand if part.test == "matches" else json.dumps(operand, ensure_ascii=False)
-        parts.append(ConditionForm(field=part.field, test=part.test, value=value))
+    for path, test, operand in rule.parts:
+        value = operand if test == "matches" else json.dumps(operand, ensure_ascii=False)
+        parts.append(ConditionForm(field=str(path), test=test, value=value))
     return RuleForm(parts=parts, reason=rule.reason or "")
 
 
