@@ -133,3 +133,7 @@ def test_a_path_that_cannot_work_is_refused(path):
 @given(st.lists(st.text() | st.sampled_from(["call", "$", "*", "0", ...]) | st.integers(0, 9), max_size=4))
 def test_any_steps_can_be_spelt_and_read_again(steps):
     assert read_path(spell(steps)) == ("result", tuple(steps))
+
+
+def test_a_value_that_spells_a_path_does_not_make_the_rule_read_the_call():
+    assert When("currency", equals="call.arguments")(ORDER) is None

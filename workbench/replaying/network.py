@@ -71,11 +71,10 @@ def _patches() -> Iterator[tuple[Any, str, Any]]:
         for name in _METHODS.intersection(dir(socket.socket)):
             yield kind, name, _trap(name, getattr(kind, name))
     originals = dict(vars(socket))
-    traps = {name: _trap(name, originals[name]) for name in _LOOKUPS}
     for module in list(sys.modules.values()):  # `from socket import ...` made a name of its own.
-        for name in traps.keys() & getattr(module, "__dict__", {}).keys():
+        for name in _LOOKUPS & getattr(module, "__dict__", {}).keys():
             if vars(module)[name] is originals[name]:
-                yield module, name, traps[name]
+                yield module, name, _trap(name, originals[name])
 
 
 def _trap(name: str, original: Callable[..., Any]) -> Callable[..., Any]:

@@ -90,17 +90,14 @@ class Tables:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        turns = self._count(self.decisions.candidate, self.courses, COURSES)
-        harm = self._count(self.harm.candidate, self.harm.finding, FINDINGS)
-        parts: list[Any] = [turns.sum(axis=1).rename("turns"), turns, harm.sum(axis=1).rename("findings"), harm]
-        table: pd.DataFrame = pd.concat(parts, axis=1).rename_axis(index="candidate", columns=None).reset_index()
+        turns = _counts(self.decisions.candidate, self.courses).reindex(columns=COURSES)
+        harm = _counts(self.harm.candidate, self.harm.finding).reindex(columns=FINDINGS)
+        turns.insert(0, "turns", turns.sum(axis=1))
+        harm.insert(0, "findings", harm.sum(axis=1))
+        table = turns.join(harm).reindex(self.names).fillna(0).astype(int)
         if "rebuilt" in self.results:
             table["rebuilt"] = self.results.rebuilt.sum()
-        return table
-
-    def _count(self, candidates: "pd.Series[str]", codes: "pd.Series[str]", order: tuple[str, ...]) -> pd.DataFrame:
-        counts = codes.groupby([candidates, codes]).size().unstack(fill_value=0)
-        return counts.reindex(index=self.names, columns=list(order), fill_value=0).astype(int)
+        return table.rename_axis(index="candidate", columns=None).reset_index()
 
     @cached_property
     def reasons(self) -> pd.DataFrame:
@@ -144,27 +141,24 @@ class Tables:
         table = second[["conversation", "run", "turn", "tool", "call_id"]].copy()
         for column in ("outcome", "reason", "final_output", "findings", "reached"):
             table[f"{column}_a"], table[f"{column}_b"] = first[column], second[column]
-        outcome_a, outcome_b = first.outcome, second.outcome
+        outcomes = table[["outcome_a", "outcome_b"]]
         new_output = first.reached & first.final_hash.notna() & (first.final_hash != second.final_hash)
         if a in self.recorded or b in self.recorded:
             # A recording shows whether the run went on and what the caller got, but not why.
-            effects = {PASSED: REJECTED, REDACTED: ACCEPTED}
-            outcome_a, outcome_b = outcome_a.replace(effects), outcome_b.replace(effects)
-            unknown = (first.reason == NOT_RECORDED) | (second.reason == NOT_RECORDED)
-            new_output &= ~unknown
-        return table.assign(model_reply=second.model_reply, differs=(outcome_a != outcome_b) | new_output)
+            outcomes = outcomes.replace({PASSED: REJECTED, REDACTED: ACCEPTED})
+            new_output &= (first.reason != NOT_RECORDED) & (second.reason != NOT_RECORDED)
+        differs = (outcomes.outcome_a != outcomes.outcome_b) | new_output
+        return table.assign(model_reply=second.model_reply, differs=differs)
 
     def _side(self, candidate: str) -> pd.DataFrame:
         table = self.of(candidate)
         return table.assign(outcome=self.courses[table.index]).reset_index(drop=True)
 
-    def compare(self, a: str, b: str) -> pd.DataFrame:
-        table = self.beside(a, b)
-        return table[table.pop("differs")]
-
     def moves(self, a: str, b: str) -> pd.DataFrame:
-        pairs = pd.DataFrame({"a": self._side(a).outcome, "b": self._side(b).outcome})
-        matrix = pairs.groupby(["a", "b"]).size().unstack(fill_value=0)
-        rows = [course for course in COURSES if course in matrix.index]
-        columns = [course for course in COURSES if course in matrix.columns]
-        return matrix.loc[rows, columns].rename_axis(index=a, columns=b)
+        matrix = _counts(self._side(a).outcome, self._side(b).outcome)
+        return matrix.filter(COURSES, axis="index").filter(COURSES).rename_axis(index=a, columns=b)
+
+
+def _counts(rows: "pd.Series[str]", columns: "pd.Series[str]") -> pd.DataFrame:
+    """As `pd.crosstab`, which is many times slower."""
+    return rows.groupby([rows, columns]).size().unstack(fill_value=0)

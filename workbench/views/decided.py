@@ -8,7 +8,6 @@ import pandas as pd
 
 from workbench import markup
 from workbench.insights import trend
-from workbench.insights.savings import savings
 from workbench.replaying.tables import Tables
 from workbench.views.bars import reason_bars
 from workbench.views.over_time import OverTime
@@ -62,22 +61,23 @@ class Decided:
         Path(path).write_text(page, encoding="utf-8", errors="replace")
         return Path(path)
 
-    def _opening(self) -> dict[str, Any]:
-        """The sentences and the warnings that every display begins with."""
-        return {"sentences": sentences(self._tables), "warnings": []}
+    @cached_property
+    def sentences(self) -> dict[Any, str]:
+        """By candidate: what it saves, lets through and sends back. Each sentence begins with the candidate's name."""
+        saved = getattr(self, "savings", None)  # An audit log has none.
+        return {row.candidate: markup.say("sentence", self._tables, row, saved) for row in self.summary.itertuples()}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know before trusting the numbers."""
+        return []
 
     def _page(self) -> dict[str, Any]:
         """The values of a display and of a report. An audit log is no `replay`, as it has no outputs."""
-        return self._opening() | {"tables": self._tables, "reason_bars": reason_bars, "replay": None}
+        return {"decided": self, "tables": self._tables, "reason_bars": reason_bars, "replay": None}
 
     def __repr__(self) -> str:
-        return markup.say("summary", self._opening(), self.summary)
+        return markup.say("summary", self)
 
     def _repr_html_(self) -> str:
         return markup.render("overview.html", **self._page())
-
-
-def sentences(tables: Tables) -> dict[Any, str]:
-    """By candidate: what it saves, lets through and sends back. Each sentence begins with the candidate's name."""
-    saved = savings(tables) if "output" in tables.results else None
-    return {counts.candidate: markup.say("sentence", tables, counts, saved) for counts in tables.summary.itertuples()}

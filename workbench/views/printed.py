@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.markup import say
+from workbench.replaying.tables import Tables
 from workbench.spreadsheet import to_csv
 from workbench.views.bars import reason_bars
 from workbench.views.replay import Replay
@@ -13,9 +14,9 @@ from workbench.views.replay import Replay
 _TABLES = ("savings", "summary", "reasons", "findings", "problems")
 
 
-def as_text(replay: Replay, changes: pd.DataFrame | None) -> str:
+def as_text(replay: Replay, tables: Tables, changes: pd.DataFrame | None) -> str:
     """`changes` are the turns that are not as in a baseline."""
-    text = say("printed", replay, reason_bars(replay._tables, findings=False), changes)
+    text = say("printed", replay, reason_bars(tables, findings=False), changes)
     # A tool's name is captured text, and must not be able to send a terminal commands.
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
@@ -25,7 +26,7 @@ def as_json(replay: Replay, changes: pd.DataFrame | None) -> str:
     if changes is not None:
         frames["changes"] = changes
     records = {name: json.loads(frame.to_json(orient="records", date_format="iso")) for name, frame in frames.items()}
-    return json.dumps(replay._opening() | records | {"notes": replay.notes})
+    return json.dumps({"sentences": replay.sentences, "warnings": replay.warnings, **records, "notes": replay.notes})
 
 
 def write_tables(replay: Replay, folder: Path) -> None:

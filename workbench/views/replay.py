@@ -86,7 +86,8 @@ class Replay(Decided):
 
     def compare(self, a: str, b: str) -> pd.DataFrame:
         """The turns on which two candidates differ in outcome or in final output, indexed by `turn_id`."""
-        return self._tables.compare(a, b)
+        table = self._tables.beside(a, b)
+        return table[table.pop("differs")]
 
     def moves(self, a: str, b: str) -> pd.DataFrame:
         """A matrix of turns, by their outcome under `a` (rows) and under `b` (columns)."""
@@ -138,8 +139,10 @@ class Replay(Decided):
         """
         return pytest_code(self._trial, candidate, turns, imports)
 
-    def _opening(self) -> dict[str, Any]:
-        return super()._opening() | {"warnings": [*self.notes, *self.score().warnings().values()]}
+    @property
+    def warnings(self) -> list[str]:
+        """The `notes`, and a sentence for each candidate that ends runs on results labelled with a fault."""
+        return [*self.notes, *self.score().warnings().values()]
 
     def _page(self) -> dict[str, Any]:
         saved = savings_bars(self._tables, self.savings)

@@ -15,7 +15,6 @@ from workbench import markup
 from workbench.errors import origin
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
-from workbench.views.decided import sentences
 from workbench.views.diffs import diff, missed
 from workbench.views.explorer import drafting, files, labelling, state
 from workbench.views.explorer.state import LARGE, State
@@ -84,7 +83,7 @@ class Explorer(anywidget.AnyWidget):
             state=current,
             tables=current.tables,
             about=current.kept(repr, current.trial.capture),
-            sentences=current.kept(sentences, current.tables),
+            sentences=current.replay.sentences,
             nearby=glob.glob("*"),
             diff=partial(diff, current.trial),
             missed=partial(missed, current.trial),

@@ -9,7 +9,6 @@ from typing import Any
 
 from workbench.insights.suggest import suggest
 from workbench.replaying.trial import Trial
-from workbench.views.decided import sentences
 from workbench.views.explorer.editor import DRAFT
 from workbench.views.explorer.form import GateForm, form_of
 from workbench.views.explorer.paths_seen import fields_of
@@ -84,8 +83,8 @@ def _follow(state: State) -> None:
     state.chosen.pop("rule", None)
     if gate != trial.candidates[state.drafted]:
         if len(trial.capture) > LARGE:
-            sample = Trial(trial.capture.take(range(_SAMPLE)), {DRAFT: gate}, trial.options)
-            state.send({"note": f"Replaying. In the first {_SAMPLE:,} results, the {sentences(sample.tables)[DRAFT]}"})
+            sample = state.public(Trial(trial.capture.take(range(_SAMPLE)), {DRAFT: gate}, trial.options))
+            state.send({"note": f"Replaying. In the first {_SAMPLE:,} results, the {sample.sentences[DRAFT]}"})
         state.show(trial.including({DRAFT: gate}))
 
 
