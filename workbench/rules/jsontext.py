@@ -1,5 +1,6 @@
 """Strict JSON, to and from text, and the one walk that turns an object into JSON data."""
 
+import copy
 import dataclasses
 import marshal
 import os
@@ -52,6 +53,16 @@ def attributes(value: Any) -> dict[str, Any] | None:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
     return None
+
+
+def with_attributes(value: Any, changes: dict[str, Any]) -> Any:
+    """A copy of a pydantic model or another instance, frozen or not, with these attributes changed."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=changes)
+    twin = copy.copy(value)
+    for name, part in changes.items():
+        object.__setattr__(twin, name, part)
+    return twin
 
 
 def to_data(value: Any, convert: Callable[[Any], Any], depth: int = 0) -> Any:

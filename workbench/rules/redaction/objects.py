@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from workbench.errors import ScanError
-from workbench.rules.jsontext import MAX_DEPTH, attributes, to_data
+from workbench.rules.jsontext import MAX_DEPTH, attributes, to_data, with_attributes
 
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 
@@ -54,8 +54,8 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
         return value
     if isinstance(value, BaseModel):
         return dict(value) | {name: getattr(value, name) for name in type(value).model_computed_fields}
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return dict(zip(value._fields, value, strict=True))
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return dict(value._asdict())
     return vars(value) if isinstance(value, SimpleNamespace) else attributes(value)
 
 
@@ -71,33 +71,32 @@ def _rebuild(value: Any, old: Any, new: Any) -> Any:
         return value
     if isinstance(value, bytes | bytearray):
         return type(value)(new.encode(errors="surrogateescape"))
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(new, str):
         return new
     if (fields := _fields(value)) is not None:
         parts: dict[Any, Any] = {}
-        for (key, part), (old_key, old_part), (new_key, new_part) in zip(fields.items(), old, new, strict=True):
-            # Two secret keys would become one marker, and one of their values would be lost.
-            if new_key != old_key and (new_key in parts or new_key in value):
-                new_key = f"{new_key} {len(parts) + 1}"
-            parts[_rebuild(key, old_key, new_key)] = _rebuild(part, old_part, new_part)
+        for key, part in map(_rebuild, fields.items(), old, new):
+            # Two secret keys become one marker, and neither of their values may be lost.
+            if key in parts:
+                key = f"{key} {len(parts) + 1}"
+            parts[key] = part
         return _with_fields(value, parts)
-    if isinstance(value, _COLLECTIONS) and isinstance(new, list):
-        return type(value)([_rebuild(*three) for three in zip(value, old, new, strict=True)])
+    if isinstance(value, _COLLECTIONS):
+        return type(value)(map(_rebuild, value, old, new))
     raise ScanError(f"A {type(value).__name__} holds a secret that cannot be removed. Return text or plain data.")
 
 
 def _with_fields(value: Any, parts: dict[Any, Any]) -> Any:
-    if isinstance(value, BaseModel):
-        return value.model_copy(update={name: parts[name] for name, part in value if parts[name] is not part})
-    if isinstance(value, tuple):
-        return type(value)(*parts.values())
-    if isinstance(value, Mapping) and not isinstance(value, dict):
-        return type(value)(parts)  # type: ignore[call-arg]
-    twin = copy.copy(value)
-    if isinstance(twin, dict):
-        twin.clear()
-        twin.update(parts)
-    else:
-        for name, part in parts.items():
-            object.__setattr__(twin, name, part)
-    return twin
+    match value:
+        case tuple():
+            return type(value)(*parts.values())
+        case dict():  # A subclass may have a constructor and a state of its own, as a defaultdict has.
+            twin = copy.copy(value)
+            twin.clear()
+            twin.update(parts)
+            return twin
+        case Mapping():
+            return type(value)(parts)  # type: ignore[call-arg]
+        case BaseModel():
+            parts = {name: parts[name] for name, part in value if parts[name] is not part}
+    return with_attributes(value, parts)
