@@ -9,13 +9,14 @@ from agents import Agent
 
 from workbench.captures.contents import turn_key
 from workbench.captures.load import load
-from workbench.checklist.bench import Bench
+from workbench.checklist.bench import case_row, checklist_of, tried
 from workbench.checklist.card import Checklist
 from workbench.checklist.delivery import assess, replayed
 from workbench.checklist.hosts import Host
 from workbench.checklist.made_up import made_up
 from workbench.checklist.plants import Plant
 from workbench.checklist.playbook import CHECKS, MISTAKES, words
+from workbench.checklist.sheet import Sheet
 from workbench.gate.once import tool_names
 from workbench.live.gate import Gate
 from workbench.replaying.network import no_network
@@ -47,14 +48,17 @@ def check(
     if isinstance(candidate, Agent):
         candidate, output_type = candidate.tool_use_behavior, output_type or candidate.output_type
     check_type(output_type)
-    gate = candidate if isinstance(candidate, Gate) else Gate()
+    gate = candidate
+    if not isinstance(gate, Gate):
+        gate = Gate(tools=candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else None)
     output_type = declared(gate.output_type or output_type)
     origin, chosen = "recorded", _chosen(only, skip, output_type)
     if capture is None:
-        origin, capture = "made-up", made_up(candidate, output_type)
+        origin, capture = "made-up", made_up(gate, output_type)
     capture, secrets = load(capture), gate.secrets.changed(allow=None)
     masked, moments = capture.masked(secrets), capture.contents.moments
-    bench = Bench({"checks": chosen, "origin": origin}, output_type, seed)
+    sheet = Sheet(chosen, origin, output_type, seed)
+    rows: list[Any] = []
     drawn = hosts = _drawn(capture.table(secrets), seed)
     with no_network() as attempts:
         if origin == "recorded":  # Not every result should end a run.
@@ -66,10 +70,11 @@ def check(
             host = Host(capture.items[row], masked)
             own = getattr(moments.get(turn_key(host.record)), "context", None) if context is None else context
             deliver = partial(replayed, candidate, output_type, own, host.record.agent)
-            bench.run(host, deliver, MISTAKES["up_to_a_reply"] if gate.terms(host.record).reply else ())
+            rows += tried(sheet, host, deliver, MISTAKES["up_to_a_reply"] if gate.terms(host.record).reply else ())
     if NETWORK in chosen:  # It plants nothing.
-        bench.note(NETWORK, Plant("every case", [], [], [], []), words("calls", attempts), NETWORK if attempts else "")
-    return bench.checklist(masked, words("scope", origin, drawn, hosts))
+        plant = Plant(NETWORK, "every case", [], [], [], [])
+        rows.append(case_row(sheet, plant, words("calls", attempts), NETWORK if attempts else ""))
+    return checklist_of(sheet, rows, masked.masker, words("scope", origin, drawn, hosts))
 
 
 def _chosen(only: str | Collection[str] | None, skip: str | Collection[str], output_type: Any) -> dict[str, Any]:

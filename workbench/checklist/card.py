@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from workbench import markup
-from workbench.checklist.playbook import MISTAKES, words
+from workbench.checklist.playbook import words
 from workbench.spreadsheet import to_csv
 
 
@@ -18,26 +18,21 @@ class Checklist:
     """What `check` found. In a notebook it displays as a card."""
 
     cases: pd.DataFrame
-    """One row per planted case: `check tool case went_in came_out passed advice mistake problem hint size`."""
+    """One row per planted case, the gravest first: what `went_in`, what `came_out`, and any `mistake`."""
+    untested: list[str]
+    """The checks for which nothing could be planted."""
     scope: str
     """What the faults were planted in."""
-    _checks: dict[str, Any]
 
     @property
     def ok(self) -> bool:
         """Whether every check passed. Advice fails none."""
         return bool(self.cases.passed.all())
 
-    @property
-    def untested(self) -> list[str]:
-        """The checks for which nothing could be planted."""
-        return [name for name in self._checks if name not in set(self.cases.check)]
-
     @cached_property
     def results(self) -> pd.DataFrame:
         """One row per check, the gravest first. `caught` counts right answers, and `detail` tells of a wrong one."""
         table = pd.DataFrame(self._summaries)
-        table["share"] = table.caught / table.planted
         table["smallest"] = table.went_in.mask(table.passed, "")
         table["detail"] = [words("detail", summary) for summary in self._summaries]
         return table[["check", "passed", "advice", "planted", "caught", "share", "smallest", "hint", "detail"]]
@@ -46,7 +41,7 @@ class Checklist:
         """The paths of `before_after.json`, with every case, and `final_output_fn_fail.csv`, with those that failed."""
         Path(folder).mkdir(parents=True, exist_ok=True)
         every, failed = Path(folder, "before_after.json"), Path(folder, "final_output_fn_fail.csv")
-        cases = self.cases.drop(columns="size").rename(columns={"went_in": "before", "came_out": "after"})
+        cases = self.cases.drop(columns=["promise", "why"]).rename(columns={"went_in": "before", "came_out": "after"})
         checks = self.results.to_dict("records")
         report = {"ok": self.ok, "checks": checks, "untested": self.untested, "cases": cases.to_dict("records")}
         every.write_text(json.dumps(report, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
@@ -54,21 +49,10 @@ class Checklist:
         return [every, failed]
 
     @cached_property
-    def _summaries(self) -> list[dict[str, Any]]:
-        """For each check its words, its counts and its gravest case."""
-        summaries: dict[str, Any] = {}
-        for case in sorted(self.cases.to_dict("records"), key=self._gravity):
-            check = self._checks[case["check"]]
-            why = MISTAKES["why"].get(case["mistake"], check["why"])
-            summary = summaries.setdefault(case["check"], {**check, **case, "why": why, "planted": 0, "caught": 0})
-            summary["planted"] += 1
-            summary["caught"] += not case["mistake"]
-        return list(summaries.values())
-
-    def _gravity(self, case: dict[Any, Any]) -> tuple[float, ...]:
-        """Sorts the gravest mistake first, and by its smallest input. An empty one says least, so it comes last."""
-        mistakes, checks = list(MISTAKES["problems"]), list(self._checks)
-        return mistakes.index(case["mistake"]), checks.index(case["check"]), case["size"] or float("inf")
+    def _summaries(self) -> list[dict[Any, Any]]:
+        """For each check its gravest case and its counts."""
+        counts = self.cases.mistake.eq("").groupby(self.cases.check).agg(planted="size", caught="sum", share="mean")
+        return self.cases.drop_duplicates("check").join(counts, "check").to_dict("records")
 
     def __repr__(self) -> str:
         return words("card", self, self._summaries)

@@ -55,20 +55,17 @@ def delivered(value: Any, output_type: Any) -> Delivery:
 
 
 def watched(function: Any, answers: list[Any]) -> Any:
-    """A function that does the same, and adds what it returns to `answers`."""
+    """An async function that does the same, and adds what it returns to `answers`."""
 
     def noted(answer: Any) -> Any:
         """A replay shares this function, where it would copy a list that `watcher` held itself."""
         answers.append(answer)
         return answer
 
-    async def later(work: Any) -> Any:
-        return noted(await work)
-
     @wraps(function, updated=())  # By this a replay knows to copy the function's memory.
-    def watcher(*arguments: Any) -> Any:
+    async def watcher(*arguments: Any) -> Any:
         answer = function(*arguments)
-        return later(answer) if inspect.isawaitable(answer) else noted(answer)
+        return noted(await answer if inspect.isawaitable(answer) else answer)
 
     return watcher
 

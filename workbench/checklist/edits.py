@@ -1,17 +1,18 @@
 """Ways to turn a host's document into another. `outputs.toml` names them, and gives each its `given` text."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from workbench.checklist.hosts import Host, document_of
+from workbench.captures.masked import parsed_or_text
+from workbench.checklist.hosts import Host
 from workbench.checklist.playbook import FIELDS
 from workbench.gate.paths import leaves
+from workbench.gate.plain import text
 
 
 def edited(host: Host, edit: str, given: str) -> Iterator[tuple[str, Any]]:
     """Each document or text, after a detail that tells it from the others. The host may have no place for any."""
-    document, body, new = host.document, host.body.strip(), document_of(given)
+    document, body, new = host.document, host.body.strip(), parsed_or_text(given)
     match edit, document:
         case "nothing", _:
             yield "", document
@@ -30,7 +31,7 @@ def edited(host: Host, edit: str, given: str) -> Iterator[tuple[str, Any]]:
                 yield "", _mapped(document, lambda key, leaf: f"{leaf} {given}" if leaf is longest else leaf)
         case "failing", dict():
             if flags := {key: new[key] for key in document if FIELDS["working"].search(f"{key}={document[key]}")}:
-                yield json.dumps(flags, ensure_ascii=False)[1:-1], document | flags | new.get("and", {})
+                yield text(flags)[1:-1], document | flags | new.get("and", {})
         case "cutting", dict() | list():
             after_an_object = body.find("}", 0, -1) + 1  # Here a cut looks most like an end.
             for end in {*range(len(body) - 1, 0, -len(body) // 16), after_an_object}:

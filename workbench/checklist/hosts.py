@@ -1,18 +1,12 @@
 """A sound result to plant faults in, and the way to put other content into its form."""
 
-import copy
 import json
 from typing import Any
 
-from workbench.captures.masked import Masked
+from workbench.captures.masked import Masked, parsed_or_text
 from workbench.rules.diagnosis import arguments_text
-from workbench.rules.jsontext import attributes, is_json
+from workbench.rules.jsontext import attributes, with_attributes
 from workbench.rules.result import Result
-
-
-def document_of(text: str) -> Any:
-    """The data of JSON text. Any other text stays as it is."""
-    return json.loads(text) if is_json(text) else text
 
 
 class Host:
@@ -20,14 +14,16 @@ class Host:
 
     def __init__(self, result: Result, masked: Masked) -> None:
         self.result, self.record, self.shape = result, result.record, result.diagnosis.shape
-        block = self.shape == "mcp" and _text_block(document_of(result.diagnosis.text))
+        block = self.shape == "mcp" and _text_block(parsed_or_text(result.diagnosis.text))
         self._original: str = block["text"] if block else result.diagnosis.body
         [self.body] = masked.masker.mask([self._original], {0: masked.known_in([result])})
-        self.document = document_of(self.body)
-        arguments = document_of(arguments_text(self.record))
+        self.document = parsed_or_text(self.body)
+        arguments = parsed_or_text(arguments_text(self.record))
         self.arguments = arguments if isinstance(arguments, dict) else {}
+        self.usual = ""
+        """The candidate's final output for the result as it is, once that has been tried."""
 
-    def text(self, document: Any) -> str:
+    def _text(self, document: Any) -> str:
         """A document as this tool would write it."""
         if document is self.document:
             return self.body
@@ -37,7 +33,7 @@ class Host:
 
     def holding(self, document: Any) -> Any:
         """An output in this one's form, with that text or data inside. None if its class has no room for it."""
-        body, value = self.text(document), self.result.value()
+        body, value = self._text(document), self.result.value()
         if body == self._original:
             return value
         match self.shape:
@@ -53,7 +49,7 @@ class Host:
             return document
         # Fields that are unchanged stay the objects that they were, such as dates.
         old = json.loads(self._original)
-        changed = {key: item for key, item in document.items() if key not in old or old[key] != item}
+        changed = {key: item for key, item in document.items() if (key, item) not in old.items()}
         if isinstance(value, dict):
             return {key: value.get(key, item) for key, item in document.items()} | changed
         fits = document.keys() == old.keys() and not any(isinstance(item, dict | list) for item in changed.values())
@@ -62,16 +58,11 @@ class Host:
 
 def _with(value: Any, fields: dict[str, Any]) -> Any:
     """A copy of a pydantic model or a dataclass instance with other values. None if it lacks one of the fields."""
-    if fields.keys() - (attributes(value) or {}):
-        return None
-    twin = copy.copy(value)
-    for name, item in fields.items():
-        object.__setattr__(twin, name, item)
-    return twin
+    return None if fields.keys() - (attributes(value) or {}) else with_attributes(value, fields)
 
 
 def _in_block(value: Any, body: str) -> Any:
-    blocks = document_of(value) if isinstance(value, str) else value
+    blocks = parsed_or_text(value) if isinstance(value, str) else value
     block = _text_block(blocks)
     if not block:  # It may be the SDK's ToolOutputText.
         return _with(value, {"text": body})

@@ -10,6 +10,7 @@ from workbench.captures.capture import Capture
 from workbench.captures.load import capture_of
 from workbench.checklist.playbook import OUTPUTS
 from workbench.gate.paths import FieldPath
+from workbench.gate.plain import text
 from workbench.gate.settings import Terms
 from workbench.live.gate import Gate
 from workbench.rules.record import Record
@@ -18,11 +19,8 @@ from workbench.rules.schema import Mismatch, fit
 _MADE_UP = OUTPUTS["made_up"]
 
 
-def made_up(candidate: Any, output_type: Any) -> Capture:
-    """For each tool that the candidate names, one sound document as JSON text, as a dict and as an MCP block."""
-    gate = candidate
-    if not isinstance(gate, Gate):
-        gate = Gate(tools=candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else None)
+def made_up(gate: Gate, output_type: Any) -> Capture:
+    """For each tool that the gate names, one sound document as JSON text, as a dict and as an MCP block."""
     records = []
     for tool, terms in (gate.all_terms() or Gate().all_terms()).items():
         call = {"result": _MADE_UP["result"], "call.arguments": _MADE_UP["arguments"]}
@@ -31,8 +29,7 @@ def made_up(candidate: Any, output_type: Any) -> Capture:
         for pattern in _patterns(terms):
             call = _matching(pattern, call)
         document = call["result"]
-        text = document if isinstance(document, str) else json.dumps(document, ensure_ascii=False)
-        for output in (text, document, {"type": "text", "text": text}):
+        for output in (text(document), document, {"type": "text", "text": text(document)}):
             records.append(Record(tool or "charge_card", output, call["call.arguments"], exact=True))
     return capture_of(records)
 

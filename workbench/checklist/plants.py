@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from workbench.checklist.edits import edited, shifted
 from workbench.checklist.hosts import Host
 from workbench.checklist.playbook import OUTPUTS
+from workbench.checklist.sheet import Sheet
 
 _OTHERS = {"another": 1, "many others": 25}
 
@@ -26,6 +27,7 @@ class ToolUse(NamedTuple):
 class Plant(NamedTuple):
     """One case. `checks.toml` says what the parts are."""
 
+    check: str
     what: str
     mistakes: list[str]
     earlier: list[ToolUse]
@@ -33,13 +35,13 @@ class Plant(NamedTuple):
     controls: list[ToolUse]
 
 
-def plants(host: Host, check: dict[str, Any], values: dict[str, str], origin: str) -> Iterator[Plant]:
-    """For each of a check's recipes, a plant for each output of its family that the host has a place for."""
+def plants(sheet: Sheet, host: Host) -> Iterator[Plant]:
+    """For each recipe of each check, a plant for each output of its family that the host has a place for."""
 
     def family(name: str) -> Iterator[ToolUse]:
         for entry in OUTPUTS["families"][name]:
-            if "only" not in entry or {host.shape, origin} & set(entry["only"]):
-                given = Template(entry.get("given", "")).substitute(values, tool=host.record.tool)
+            if "only" not in entry or host.shape in entry["only"] or sheet.origin in entry["only"]:
+                given = Template(entry.get("given", "")).substitute(sheet.values, tool=host.record.tool)
                 tool, arguments = entry.get("tool", host.record.tool), host.arguments | entry.get("arguments", {})
                 for detail, document in edited(host, entry.get("edit", "replacing"), given):
                     output = host.holding(document) if "edit" in entry else document
@@ -61,11 +63,12 @@ def plants(host: Host, check: dict[str, Any], values: dict[str, str], origin: st
             else:
                 yield from family(name)
 
-    for own in check["plants"]:
-        recipe = OUTPUTS["recipe"] | check | own
-        for it in family(recipe["each"]):
-            if recipe["other_call"]:
-                it = it._replace(arguments=another(it, 1).arguments)
-            parts = [list(uses(recipe[part], it)) for part in ("earlier", "turn", "controls")]
-            if all(use.output is not None for use in chain(*parts)):
-                yield Plant(recipe["what"].format(it.what), recipe["mistakes"], *parts)
+    for name, check in sheet.checks.items():
+        for own in check["plants"]:
+            recipe = OUTPUTS["recipe"] | check | own
+            for it in family(recipe["each"]):
+                if recipe["other_call"]:
+                    it = it._replace(arguments=another(it, 1).arguments)
+                parts = [list(uses(recipe[part], it)) for part in ("earlier", "turn", "controls")]
+                if all(use.output is not None for use in chain(*parts)):
+                    yield Plant(name, recipe["what"].format(it.what), recipe["mistakes"], *parts)

@@ -9,12 +9,13 @@ from typing import Any
 from agents import Agent, FunctionTool, ToolInputGuardrail
 
 from workbench.captures.load import capture_of
-from workbench.checklist.bench import Bench
+from workbench.checklist.bench import checklist_of, tried
 from workbench.checklist.card import Checklist
 from workbench.checklist.delivery import Delivery, delivered, watched
 from workbench.checklist.hosts import Host
 from workbench.checklist.plants import ToolUse
 from workbench.checklist.playbook import CHECKS, words
+from workbench.checklist.sheet import Sheet
 from workbench.replaying.memory import Memory
 from workbench.replaying.network import no_network
 from workbench.rules.record import Record
@@ -38,18 +39,19 @@ def grade(exercise: str, answer: Any, *, output_type: Any = None, seed: int | No
     """
     if exercise not in EXERCISES:
         raise ValueError(f"The exercises are {', '.join(EXERCISES)}.")
-    sheet = EXERCISES[exercise]
-    if "guardrail" in sheet and not isinstance(answer, ToolInputGuardrail):
+    task = EXERCISES[exercise]
+    if "guardrail" in task and not isinstance(answer, ToolInputGuardrail):
         raise TypeError("A tool takes no plain function as a guardrail. Put @tool_input_guardrail above yours.")
-    checks = {name: CHECKS.get(name, {}) | changes for name, changes in sheet["checks"].items()}
-    bench = Bench(sheet | {"checks": checks, "origin": "exercise"}, output_type, seed)
-    output, arguments = (Template(sheet[part]).substitute(bench.values) for part in ("output", "arguments"))
-    capture = capture_of([Record(sheet["tool"], output, arguments)])
-    function = getattr(answer, "guardrail_function", answer)
+    checks = {name: CHECKS.get(name, {}) | changes for name, changes in task["checks"].items()}
+    sheet = Sheet(checks, "exercise", output_type, seed, task["needs"], task.get("hints", ()))
+    output, arguments = (Template(task[part]).substitute(sheet.values) for part in ("output", "arguments"))
+    capture = capture_of([Record(task["tool"], output, arguments)])
+    masked, function = capture.masked(), getattr(answer, "guardrail_function", answer)
+    deliver = partial(_on_the_runner, function, "guardrail" in task, output_type, output)
     with no_network():
-        deliver = partial(_on_the_runner, function, "guardrail" in sheet, output_type, output)
-        bench.run(Host(capture.items[0], capture.masked()), deliver)
-    return bench.checklist(capture.masked(), "Each case ran on the real Runner, with values that change every time.")
+        rows = list(tried(sheet, Host(capture.items[0], masked), deliver))
+    scope = "Each case ran on the real Runner, with values that change every time."
+    return checklist_of(sheet, rows, masked.masker, scope)
 
 
 def _on_the_runner(

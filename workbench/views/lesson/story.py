@@ -1,8 +1,6 @@
 """A run on the real Runner with a scripted model, told step by step."""
 
-import asyncio
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +8,7 @@ from agents import Agent, RunConfig, Runner, RunResult
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from workbench.markup import templates
+from workbench.replaying.loop import finish
 from workbench.rules.redaction import mask
 
 Request = tuple[str, dict[str, Any]]
@@ -50,5 +49,4 @@ def run(
         steps.append([function_call(*request, call_id=uuid.uuid4().hex) for request in requests])
     model = ScriptedModel([*steps, [assistant_message(last_word)]])
     work = Runner.run(agent, "Go ahead.", run_config=RunConfig(model=model, tracing_disabled=True), **options)
-    with ThreadPoolExecutor(1) as thread:  # The kernel's loop is busy, and a widget's handler cannot await.
-        return Story(thread.submit(asyncio.run, work).result(), model)
+    return Story(finish(work), model)  # A widget's handler cannot await.
