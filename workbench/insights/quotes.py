@@ -8,7 +8,7 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from workbench.gate.paths import Step, leaves, spell
+from workbench.gate.paths import Step, leaves, names_of, spell
 from workbench.rules.redaction import MARKER
 
 _FEWEST, _MOST = 3, 200
@@ -40,7 +40,7 @@ def draft_reply(examples: Iterable[tuple[Any, str]]) -> str | None:
         return None  # The model mostly said things that the draft would not.
     lines: dict[str, str] = {}
     for steps in sorted(usual, key=lambda steps: (len(steps), -quoted[steps])):
-        names = [step for step in steps if isinstance(step, str)]
+        names = names_of(steps)
         # A key with a long number in it is one customer's id, and a template cannot spell a brace or bracket in one.
         if names and not re.search(r"\d{3}|[\[\]{}@]", " ".join(names)):
             label = names[-1].replace("_", " ").capitalize()

@@ -1,5 +1,6 @@
 """Which kinds of result may end a run, and why."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -27,32 +28,28 @@ def kind_ids(capture: Capture) -> Any:
 
 def review(capture: Capture) -> pd.DataFrame:
     """`capture.kinds` with each kind's `label`, its labelled `failures`, whether it is `expected`, and `why`."""
-    labels, kinds, ids = Labels(capture), capture.kinds, kind_ids(capture)
+    labels, results, ids = Labels(capture), capture.results, kind_ids(capture)
     column = labels.column()
     # A repeat is the caller's fault, and a secret that was found gets redacted. Any other label is a failure.
-    sound = column.isin([OK, DUPLICATE]) | ((column == SENSITIVE) & (capture.results.diagnosis != OK))
+    sound = column.isin([OK, DUPLICATE]) | ((column == SENSITIVE) & (results.diagnosis != OK))
     failed = column.notna() & ~sound
-    kinds = kinds.assign(
-        label=kinds.kind_id.map(labels.by_kind()), failures=kinds.kind_id.map(failed.groupby(ids).sum())
-    )
-    facts = kinds.assign(
-        label=kinds.label.fillna(""),
-        sound=kinds.kind_id.map(sound.groupby(ids).sum()),
-        total=kinds.groupby(list(kinds.filter(["tool", "action", "diagnosis"]))).results.transform("sum"),
-    )
+    kinds = capture.kinds.set_index("kind_id", drop=False)
+    kinds = kinds.assign(label=labels.by_kind(), failures=failed.groupby(ids).sum())
+    total = kinds.groupby(list(kinds.filter(["tool", "action", "diagnosis"]))).results.transform("sum")
+    facts = kinds.fillna({"label": ""}).assign(sound=sound.groupby(ids).sum(), total=total)
     kinds["why"] = list(map(_why, facts.itertuples()))
     kinds["expected"] = kinds.why.isin([_LABELLED, _SUCCESS, _USUAL])
 
     # A pattern is no use if it would also let through a failure, or a result that waits for review.
-    held = np.isin(ids, kinds.kind_id[~kinds.expected & (kinds.diagnosis == OK)])
-    held = (held | (capture.results.evidence == "is flagged as an error")) & ~sound
-    tried = pd.Series(capture.numbers)[held].groupby([ids[held], failed[held]]).head(_TRIED)
-    for tool, numbers in tried.groupby(capture.results.tool[tried.index]):
-        values = list(map(capture.masked().value, numbers))
-        for row, pattern in kinds.kind[kinds.expected & (kinds.tool == tool)].items():
-            if any(map(matcher(pattern), values)):
-                kinds.loc[row, ["expected", "why"]] = False, "would also let through a kind that is not expected"
-    return kinds
+    held = np.isin(ids, kinds.index[~kinds.expected & (kinds.diagnosis == OK)])
+    held = (held | (results.evidence == "is flagged as an error")) & ~sound
+    tools = results.tool[held].groupby([ids[held], failed[held]]).head(_TRIED)
+    tried: dict[Any, list[Any]] = defaultdict(list)
+    for tool, number in zip(tools, capture.numbers[tools.index], strict=True):
+        tried[tool].append(capture.masked().value(number))
+    wide = [bool(kind.expected) and any(map(matcher(kind.kind), tried[kind.tool])) for kind in kinds.itertuples()]
+    kinds.loc[wide, ["expected", "why"]] = False, "would also let through a kind that is not expected"
+    return kinds.reset_index(drop=True)
 
 
 def _why(kind: Any) -> str:
