@@ -84,10 +84,10 @@ def test_steady_traffic_and_one_run_of_retries_raise_no_alarm():
 
 
 def test_chance_alone_and_a_fall_are_no_rise():
-    draw = np.random.default_rng(0)
+    draw, turns = np.random.default_rng(0), pd.DataFrame({"timestamp": START, "conversation": "", "run": range(2000)})
     for rates in [[0.01], [0.1], [0.3], [0.5, 0.05]] * 25:
         hits = draw.random(2000) < np.repeat(rates, 2000 // len(rates))
-        assert stretch(np.flatnonzero(hits), range(2000)) is None
+        assert stretch(np.flatnonzero(hits), turns) is None
 
 
 def test_an_outage_has_a_start_and_an_end():

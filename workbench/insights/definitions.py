@@ -120,11 +120,14 @@ class Definitions:
 
 def names_in(code: str) -> list[str]:
     """The names that some code reads and does not set."""
-    nodes = list(ast.walk(ast.parse(code)))
-    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    local |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    return [node.id for node in names if node.id not in local]
+    read, local = [], set()
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case ast.arg(name) | ast.Name(name, ast.Store()):
+                local.add(name)
+            case ast.Name(name):
+                read.append(name)
+    return [name for name in read if name not in local]
 
 
 def _has_computed_default(node: ast.AST) -> bool:

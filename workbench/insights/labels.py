@@ -1,10 +1,10 @@
 """The right verdicts that a user has marked on results and on kinds, kept in a file beside the capture."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import pandas as pd
 from pydantic import BaseModel
@@ -17,7 +17,6 @@ from workbench.errors import CaptureError
 from workbench.rules.diagnosis import digest
 from workbench.rules.reasons import CHECKS, OK
 
-VERSION = 1
 _WORDING = re.compile(r'[^{}\[\]",:]+')
 
 
@@ -38,7 +37,7 @@ class _KindMark(BaseModel):
 
 class _LabelsFile(BaseModel):
     workbench: str = "labels"
-    format: int
+    format: Literal[1]
     labels: dict[str, _ResultMark] = {}
     """By tool, call id, hash of the masked output, and which such result it is. So a capture may grow."""
     kinds: dict[str, _KindMark] = {}
@@ -63,8 +62,8 @@ class Labels:
     def set(self, row: int, label: str | None) -> None:
         """Label a row of `capture.results`, or clear its label with None. It is saved at once."""
         number, stored = self._capture.items[row].number, self._read()
-        key = self._keys([self._table.result_hash[number]])[number]
-        outline, masked = self._outline(number, _call_in(key)), number in self._masked.known
+        key = self._keys(self._table.result_hash == self._table.result_hash[number])[number]
+        outline, masked = self._outline(number, key), number in self._masked.known
         stored.labels[key] = _ResultMark(
             label=self._code(label), row=number, outline=outline, masked=masked, unwrapped=True
         )
@@ -109,7 +108,7 @@ class Labels:
 
     def _by_result(self, marks: dict[str, _ResultMark]) -> dict[int, str]:
         """The labels of these marks, by the number of their result."""
-        keys = self._keys([key.split(" ")[-2] for key in marks])
+        keys = self._keys(self._table.result_hash.isin([key.split(" ")[-2] for key in marks]))
         found = {number: marks.pop(key).label for number, key in keys.items() if key in marks}
         return self._strays(marks) | found if marks else found
 
@@ -119,10 +118,10 @@ class Labels:
         named = table.call_id.isin([key.split(" ")[-3] for key in marks])
         stayed = table.index.isin([*known, *(mark.row for mark in marks.values())])
         alike, found = defaultdict(list), dict[int, str]()
-        for number, call in self._calls(named | stayed).items():
-            alike[self._outline(number, call)].append(number)
+        for number, key in self._keys(named | stayed).items():
+            alike[self._outline(number, key)].append(number)
             if self._capture.path and named[number]:
-                alike[call].append(number)
+                alike[_call_in(key)].append(number)
         for key, mark in marks.items():
             numbers = [number for number in alike[mark.outline] if mark.masked or number in known]
             if not numbers and not mark.unwrapped:
@@ -130,24 +129,18 @@ class Labels:
             found |= {number: mark.label for number in numbers if number == mark.row or len(numbers) == 1}
         return found
 
-    def _keys(self, hashes: list[str]) -> dict[Any, str]:
-        """The keys of the results with these hashes, by number."""
-        chosen = self._table.result_hash.isin(hashes)
-        names = self._calls(chosen) + " " + self._table.result_hash[chosen]
-        return {at: f"{names[at]} {nth}" for at, nth in names.groupby(names).cumcount().items()}
+    def _keys(self, chosen: "pd.Series[bool]") -> dict[int, str]:
+        """The keys of the chosen results, by number."""
+        keys, seen = {}, Counter[str]()
+        for number, tool, call_id, hashed in self._table[["tool", "call_id", "result_hash"]][chosen].itertuples():
+            name = f"{tool} {call_id if self._results[number].record.call_id else '-'} {hashed}"
+            keys[number] = f"{name} {seen[name]}"
+            seen[name] += 1
+        return keys
 
-    def _calls(self, chosen: "pd.Series[bool]") -> Any:
-        """The tool and the recorded call id of the chosen results, by number."""
-        ids: Any = self._table.call_id[chosen]
-        return (
-            self._table.tool[chosen]
-            + " "
-            + ids.where([bool(self._results[at].record.call_id) for at in ids.index], "-")
-        )
-
-    def _outline(self, number: int, call: str) -> str:
+    def _outline(self, number: int, key: str) -> str:
         """A hash of a result's call and punctuation, which no masking changes."""
-        return digest(f"{call} {_WORDING.sub('x', self._results[number].diagnosis.text)}")
+        return digest(f"{_call_in(key)} {_WORDING.sub('x', self._results[number].diagnosis.text)}")
 
     def _code(self, label: str | None) -> str:
         label = (label or "").strip()
@@ -157,14 +150,14 @@ class Labels:
 
     def _read(self) -> _LabelsFile:
         try:
-            stored = _LabelsFile.model_validate_json(self.path.read_bytes())
+            return _LabelsFile.model_validate_json(self.path.read_bytes())
         except FileNotFoundError:
-            return _LabelsFile(format=VERSION)
+            return _LabelsFile(format=1)
         except ValueError:
-            raise CaptureError(f"{self.path.name} is not a labels file. Restore it, or move it away.") from None
-        if stored.format != VERSION:
-            raise CaptureError(f"{self.path.name} is not in format version {VERSION}: upgrade callback-workbench.")
-        return stored
+            raise CaptureError(
+                f"{self.path.name} is not a labels file in format 1. Restore it or move it away, "
+                "or upgrade callback-workbench if a later version wrote it."
+            ) from None
 
     def _write(self, stored: _LabelsFile) -> None:
         atomic.replace(self.path, [stored.model_dump_json(indent=1).encode()])

@@ -23,6 +23,7 @@ from workbench.rules.record import ModelCall
 from workbench.rules.redaction import Secrets
 
 _IMPORTED = ("hashlib", "pytest", "workbench")
+_PINNED = ["outcome", "reason", "final_output"]
 _EARLIER = 20
 
 
@@ -46,13 +47,13 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
 
     cases, lost = {}, []
     for row in _typical_turns(trial, decisions) if turns is None else turns:
-        if not 0 <= row < len(trial.tables.decisions):
+        turn = trial.tables.decisions.turn_id.get(row)
+        if turn is None:
             raise ExportError(f"There is no turn {row}. Give values of turn_id, or rows of the decisions table.")
-        turn = row % len(decisions)
-        records, decision = _records(trial, turn), _pinned(decisions.iloc[turn])
+        records, decision = _records(trial, turn), decisions.loc[turn, _PINNED].fillna("").to_dict()
         again = Trial(load(records), {name: candidate}, Options(**written["OPTIONS"])).tables.decisions.iloc[-1]
         case = f"{decisions.call_id[turn]} (turn {turn})"
-        if _pinned(again) == decision:
+        if again[_PINNED].fillna("").to_dict() == decision:
             cases[case] = {"decision": decision, "records": records}
         else:
             lost.append(case)
@@ -67,10 +68,6 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
     code = render_code("test.py", setup=setup, cases=cases, lost=lost, own_rules=len(rules), hashes=hashes)
     definitions.imports |= {f"import {module}": set() for module in names_in(code) if module in _IMPORTED}
     return f'"""Decisions pinned from a capture. Its secrets are fake."""\n\n{definitions.module(last=code)}'
-
-
-def _pinned(decision: "pd.Series[Any]") -> dict[Any, Any]:
-    return decision[["outcome", "reason", "final_output"]].fillna("").to_dict()
 
 
 def _typical_turns(trial: Trial, decisions: pd.DataFrame) -> list[int]:

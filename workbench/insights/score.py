@@ -47,10 +47,9 @@ class Scored:
 
 def _turn_labels(tables: Tables, labels: "pd.Series[str]") -> "pd.Series[str]":
     """For each decision, the label of its turn's failed or cut-off result, or else that of the result decided on."""
-    own = pd.Series(labels.array.take(tables.decisions.result.to_numpy()))
-    spoiled = labels.isin(_SPOILS_TURN)
-    siblings = tables.decisions.turn_id.map(labels[spoiled].groupby(tables.results.turn_id[spoiled]).first())
-    return own.where(own.isin(_SPOILS_TURN) | siblings.isna(), siblings)
+    turn_ids, spoils = tables.results.turn_id, labels.isin(_SPOILS_TURN)
+    siblings = turn_ids.map(labels[spoils].groupby(turn_ids).first())
+    return tables.decisions.result.map(labels.where(spoils | siblings.isna(), siblings))
 
 
 def _by_reason(confusion: pd.DataFrame) -> pd.DataFrame:

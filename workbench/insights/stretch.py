@@ -14,6 +14,8 @@ _NOVELTY = 4
 """How much less it takes for something never seen before, and still seen: only one stretch can show that."""
 _ENDING = 7
 """How much better an end must explain the hits than that the stretch goes on."""
+_FEWEST_RUNS = 3
+"""One run that retries a call is no change in the tool."""
 Counts = NDArray[np.int_]
 
 
@@ -27,12 +29,12 @@ class Rise(NamedTuple):
     hits: int
 
 
-def stretch(hits: Counts, times: Any) -> Rise | None:
-    """The stretch that stands out by more than chance, and twofold.
+def stretch(hits: Counts, turns: pd.DataFrame) -> Rise | None:
+    """The stretch that stands out by more than chance, and twofold, and that spans several runs.
 
-    `times` are those of all turns, and `hits` are the places among them, in order, at which it happened.
+    `turns` each have a `timestamp`, `conversation` and `run`. `hits` are the places among them at which it happened.
     """
-    length = len(times)
+    length = len(turns)
     starts = np.flatnonzero(hits >= _BASELINE)
     if len(starts) < 5:
         return None
@@ -51,11 +53,12 @@ def stretch(hits: Counts, times: Any) -> Rise | None:
     end = ends[by_end.argmax()]
     scores = evidence(starts, end)
     first = starts[scores.argmax()]
-    if scores.max() <= _EVIDENCE:
+    inside = hits[first : hits.searchsorted(end)]
+    if scores.max() <= _EVIDENCE or len(turns.take(inside).drop_duplicates(["conversation", "run"])) < _FEWEST_RUNS:
         return None
-    start, count = hits[first], hits.searchsorted(end) - first
+    start, times = inside[0], turns.timestamp.array
     until = times[end - 1] if end < length else pd.NaT
-    return Rise(times[start], until, first / start, count / (end - start), count)
+    return Rise(times[start], until, first / start, len(inside) / (end - start), len(inside))
 
 
 def _likelihood(hits: Counts, size: Counts) -> NDArray[np.float64]:

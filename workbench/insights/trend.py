@@ -11,8 +11,6 @@ from workbench.rules.reasons import CHECKS, CRASHED, FINALISED, OK, REDACTED, RE
 
 _PERIODS = pd.to_timedelta(["1s", "10s", "1min", "10min", "1h", "3h", "6h", "1D", "7D", "30D", "365D"])
 _COLUMNS = ["candidate", "tool", "reason", "kind", "change", "since", "until", "before", "after", "count"]
-_FEWEST_RUNS = 3
-"""One run that retries a call is no change in the tool."""
 
 
 def series(tables: Tables) -> pd.DataFrame:
@@ -54,20 +52,14 @@ def _changes(table: pd.DataFrame, reason: Any, kind: Any = "") -> Iterator[tuple
     table = table[["tool", "timestamp", "conversation", "run"]].assign(reason=reason, kind=kind)
     for tool, turns in table.dropna(subset="timestamp").sort_values("timestamp", kind="stable").groupby("tool"):
         groups: Any = turns.groupby(["reason", "kind"]).indices
-        times = turns.timestamp.array
+        backwards = turns[::-1]
         for (reason, kind), places in groups.items():
-            rise = stretch(places, times)
-            if rise and _runs_in(turns.iloc[places], rise) < _FEWEST_RUNS:
-                rise = None
+            rise = stretch(places, turns)
             if rise and kind and not rise.before:
                 yield tool, reason, kind, "appeared", *rise
             elif rise and (reason == OK or not kind):  # The rise of a failing kind is told by that of its reason.
                 yield tool, reason, kind or None, "rose", *rise
             # Seen backwards, a kind that vanished is one that appeared, and that stayed until the start.
-            fall = kind and stretch(len(times) - 1 - places[::-1], times[::-1])
+            fall = kind and stretch(len(turns) - 1 - places[::-1], backwards)
             if fall and not fall.before and fall.until is pd.NaT:
                 yield tool, reason, kind, "vanished", *fall._replace(before=fall.after, after=0.0)
-
-
-def _runs_in(hits: pd.DataFrame, rise: Any) -> int:
-    return len(hits[hits.timestamp >= rise.since].head(rise.hits).drop_duplicates(["conversation", "run"]))

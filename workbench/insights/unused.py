@@ -10,7 +10,6 @@ import pandas as pd
 from workbench.gate.conditions import When
 from workbench.gate.expectations import pattern_test
 from workbench.gate.expressions import compiled
-from workbench.gate.paths import FieldPath
 from workbench.gate.replies import Template
 from workbench.gate.source import source
 from workbench.insights.matches import matching
@@ -42,11 +41,6 @@ def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[s
             return False  # A function that makes contexts is the user's code, which only the replay runs.
         return tool in results and not any(matching(trial, results[tool], compiled(test)))
 
-    def absent(tool: str | None, paths: Iterable[FieldPath]) -> Iterator[tuple[str | None, str, str]]:
-        for path in paths:
-            if never(tool, f"any(value is not ... for value in {path.listing(exact=True)})"):
-                yield tool, source(str(path)), "no result has this field"
-
     for option, setting in (gate.settings() | {"secrets": dict(gate.secrets.allow)}).items():
         if option in ("tools", "text_tools", "once") or isinstance(setting, dict):
             yield from ((tool, option, "no result is of this tool") for tool in setting if tool not in results)
@@ -54,10 +48,11 @@ def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[s
         for pattern in patterns:
             if never(tool, pattern_test(pattern)):
                 yield tool, source(pattern), "the pattern never matched"
+    paths = []
     for tool, rules in _by_tool(gate.rules):
         for number, rule in enumerate(rules, 1):
             if isinstance(rule, When):
-                yield from absent(tool, [part.path for part in rule.parts])
+                paths += [(tool, part.path) for part in rule.parts]
                 is_idle = never(tool, rule.expression)
             else:  # Nor is a function run again. The evidence of a rejection names it.
                 is_idle = not decisions.evidence.str.startswith(f"rule {number} ({getattr(rule, '__name__', '')}").any()
@@ -65,7 +60,10 @@ def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[s
                 yield tool, source(rule), "the rule never matched"
     for tool, reply in _by_tool(gate.reply):
         if isinstance(reply, str):
-            yield from absent(tool, [path for path, _ in Template(reply).fields])
+            paths += [(tool, path) for path, _ in Template(reply).fields]
+    for tool, path in paths:
+        if never(tool, f"any(value is not ... for value in {path.listing(exact=True)})"):
+            yield tool, source(str(path)), "no result has this field"
 
 
 def _by_tool(setting: Any) -> Iterable[tuple[str | None, Any]]:
