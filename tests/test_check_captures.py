@@ -123,3 +123,9 @@ def test_the_one_tool_that_is_accepted_is_found_among_many():
 def test_a_capture_needs_a_sound_result():
     with pytest.raises(ValueError, match="no sound result"):
         wb.check(wb.Gate(), [{"tool": "t", "output": RAISED}])
+
+
+def test_words_are_planted_in_one_of_several_equal_texts():
+    capture = [{"tool": "t", "output": '{"status": "shipped", "last": "shipped", "next": "shipped"}'}]
+    planted = wb.check(wb.Gate(), capture, only="business_words").cases.went_in
+    assert planted.str.count("failed payments").max() == 1

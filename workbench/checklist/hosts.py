@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.captures.masked import Masked, parsed_or_text
 from workbench.rules.diagnosis import arguments_text
-from workbench.rules.jsontext import attributes, with_attributes
+from workbench.rules.jsontext import attributes, is_json, with_attributes
 from workbench.rules.result import Result
 
 
@@ -17,7 +17,8 @@ class Host:
         block = self.shape == "mcp" and _text_block(parsed_or_text(result.diagnosis.text))
         self._original: str = block["text"] if block else result.diagnosis.body
         [self.body] = masked.masker.mask([self._original], {0: masked.known_in([result])})
-        self.document = parsed_or_text(self.body)
+        # With `json`, equal texts are different objects, by which an edit tells one from the others.
+        self.document = json.loads(self.body) if is_json(self.body) else self.body
         arguments = parsed_or_text(arguments_text(self.record))
         self.arguments = arguments if isinstance(arguments, dict) else {}
         self.usual = ""
