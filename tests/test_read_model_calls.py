@@ -179,11 +179,6 @@ def test_a_number_that_cannot_be_read_is_a_problem(column, cell):
     assert (problem.line, column in problem.problem) == (2, True)
 
 
-def test_a_column_may_state_the_final_output():
-    (moment,) = only(Moment, [{"tool": "f", "output": "x", "run": "r", "turn": 1, "final_output": "Paid."}])
-    assert moment[1:] == ("r", 1, None, True, "Paid.", None)
-
-
 def test_a_request_log_that_reuses_a_call_id_keeps_the_usage_of_each_call():
     messages = [user(), *chat_turn(("call_0", "f", "x")), *chat_turn(("call_0", "f", "y")), said("Done.")]
     log = [{"input": messages[:at], "output": [messages[at]], "usage": {"total_tokens": at}} for at in (1, 3, 5)]

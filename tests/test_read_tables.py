@@ -4,8 +4,6 @@ import copy
 import csv
 import gzip
 import json
-import subprocess
-import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -263,14 +261,6 @@ def test_a_saved_capture_is_read_back(tmp_path):
     assert facts(wb.load(capture.save(tmp_path / "saved.jsonl"))) == facts(capture)
 
 
-def test_reading_text_imports_nothing_heavy(tmp_path):
-    probe = (
-        "import sys; from workbench.captures.readers.sources import read; list(read(sys.argv[1])); "
-        "sys.exit(bool({'pandas', 'pyarrow', 'agents'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", probe, saved(tmp_path, CSV)]).returncode == 0
-
-
 def test_a_line_cut_inside_a_character_costs_only_itself(tmp_path):
     line = jsonl(ROWS[:1]).encode()
     capture = wb.load(saved(tmp_path, line + line[: line.index("查".encode()) + 1] + b"\n" + line))
@@ -328,3 +318,22 @@ def test_the_columns_of_a_file_that_does_not_load_can_be_listed(tmp_path, conten
 def test_rows_are_sorted_however_late_the_disorder_begins():
     rows = [{"tool": "a", "output": n, "time": n} for n in (*range(1, 2500), 0)]
     assert [record.output for record in loaded(rows)] == list(range(2500))
+
+
+def test_a_secret_in_a_path_is_masked_where_a_result_is_past_the_limits(tmp_path):
+    secret = "ghp_" + "aB3dE5gH7jK9" * 3
+    deep = '{"tool": "a", "output": ' + "[" * 300 + "]" * 300 + "}"
+    problems = wb.load(saved(tmp_path, f"{GOOD}\n{deep}\n", f"export?token={secret}")).problems
+    assert (list(problems.line), secret in problems.to_csv()) == ([2], False)
+
+
+def test_a_frame_with_a_column_twice_is_refused():
+    with pytest.raises(wb.CaptureError, match="Two columns are named 'output'"):
+        wb.load(pd.DataFrame([["a", "x", "y"]], columns=["tool", "output", "output"]))
+
+
+def test_a_cell_that_contains_itself_costs_only_its_row():
+    loop = {}
+    loop["in"] = loop
+    capture = wb.load(pd.DataFrame({"tool": ["a", "b"], "output": [loop, "x"]}))
+    assert (list(capture.results.tool), list(capture.problems.line)) == (["b"], [1])

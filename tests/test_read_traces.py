@@ -232,3 +232,11 @@ def test_spans_that_only_share_made_up_ids_stay_apart(tmp_path):
 def test_a_prompt_attribute_may_hold_all_messages(prompt):
     request = span("r", None, "chat", 0, MODEL | {"gen_ai.prompt": prompt([user(), *chat_turn(("1", "f", "x"))])})
     assert turn_tools([request]) == [["f"]]
+
+
+def test_calls_of_one_tool_without_ids_are_told_apart_by_their_arguments():
+    calls = [{"id": id, "function": {"name": "f", "arguments": f"[{id}]"}} for id in "12"]
+    asked = MODEL | {"output.value": json.dumps({"role": "assistant", "tool_calls": calls})}
+    tools = [span(id, None, "f", 1, genai_tool("f", id) | {"gen_ai.tool.call.arguments": f"[{id}]"}) for id in "21"]
+    results = loaded([span("m", None, "chat", 0, asked), *tools])
+    assert [(result.call_id, result.output) for result in results] == [("1", "1"), ("2", "2")]

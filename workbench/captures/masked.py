@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from workbench.captures.masker import Masker, column_of, objects, texts
 from workbench.captures.problem import Problem
 from workbench.mathjax import leave_frames_alone
 from workbench.rules.diagnosis import arguments_text, digest
-from workbench.rules.jsontext import encodable, parse
+from workbench.rules.jsontext import parse
 from workbench.rules.leaks import find_leaks, leak_of, secrets_of
 from workbench.rules.reasons import OK, Objection, gravest
 from workbench.rules.redaction import Secrets, redact_all
@@ -33,11 +32,13 @@ class Masked:
         arguments = [arguments_text(result.record) for result in contents.results]
         scanned = redact_all(arguments, secrets)
         in_arguments = {number: secrets_of(redaction) for number, redaction in scanned.items()}
-        self.known = {number: secrets_of(redaction) for number, redaction in self.leaks.items()}
+        self.known = in_arguments | {
+            number: secrets_of(leak) | secrets_of(scanned.get(number)) for number, leak in self.leaks.items()
+        }
         """The raw secrets in a result or in its arguments, for those that have any."""
-        for number, found in in_arguments.items():
-            self.known.setdefault(number, set()).update(found)
-        self.masker = Masker(secrets, set(chain.from_iterable(self.known.values())))
+        self.found: set[str] = set().union(*self.known.values())
+        """The raw secrets of the whole capture."""
+        self.masker = Masker(secrets, self.found)
         self.arguments = self.masker.finish(arguments, scanned, self.known)
         outputs = [result.diagnosis.text for result in contents.results]
         self.outputs = self.masker.finish(outputs, self.leaks, in_arguments)
@@ -123,11 +124,12 @@ def parsed_or_text(text: str) -> Any:
 
 def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
     given = partial(column_of, problems)
-    columns = {"source": texts(list(map(encodable, given("source")))), "line": pd.array(given("line"), "Int64")}
-    return pd.DataFrame(columns | {"problem": texts(given("problem"))})
+    sources = Masker(Secrets(), ()).names(given("source"))
+    return pd.DataFrame(
+        {"source": sources, "line": pd.array(given("line"), "Int64"), "problem": texts(given("problem"))}
+    )
 
 
 def _times(seconds: Sequence[float | None]) -> pd.DatetimeIndex:
     micros = np.round(np.array(seconds, float) * 1e6)
-    with np.errstate(invalid="ignore"):
-        return pd.DatetimeIndex(micros.astype("datetime64[us]"), tz="UTC")
+    return pd.DatetimeIndex(micros.astype("datetime64[us]"), tz="UTC")

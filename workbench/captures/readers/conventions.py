@@ -6,7 +6,7 @@ from typing import Any
 from workbench.captures.readers.census import says_tool
 from workbench.captures.readers.dialects import Dialects
 from workbench.captures.readers.fields import ABSENT, Fields, flagged, listed, mapping, parsed, text
-from workbench.captures.readers.messages import TOOL, UNKNOWN_TOOL, original, parts_in
+from workbench.captures.readers.messages import OUTPUT, TOOL, original, parts_in
 from workbench.captures.readers.times import seconds
 from workbench.rules.record import Record
 from workbench.rules.vocabulary import read_vocabulary
@@ -41,17 +41,20 @@ class TraceSpan:
         fields = self.fields
         stored = fields.get("output", fields.get("wrapped", ABSENT))
         output, arguments = _output(fields, stored), _decoded(fields.get("arguments"))
-        tool = self.name.removeprefix("execute_tool ") or UNKNOWN_TOOL
-        call_id, failed = text(fields.get("call_id")), self.failed
-        if message := _tool_message(fields.get("got") if output is ABSENT else output):
-            output, call_id, failed = message.output, call_id or message.call_id, failed or message.error
-            if message.tool != UNKNOWN_TOOL:
-                tool = message.tool
+        told = _tool_message(fields.get("got") if output is ABSENT else output) or Record("", output)
+        output, failed = told.output, self.failed or told.error
         if output is ABSENT and failed and arguments is not None and text(arguments) != _REDACTED:
             # Content was being recorded, so the tool raised, and its message is all that there is.
             output = text(fields.get("failure")) or ""
-        tool, rebuilt = text(fields.get("tool")) or tool, output is not stored
-        return Record(tool, output, arguments, call_id=call_id, line=fields["line"], error=failed, rebuilt=rebuilt)
+        return Record(
+            text(fields.get("tool")) or told.tool or self.name.removeprefix("execute_tool "),
+            output,
+            arguments,
+            call_id=text(fields.get("call_id")) or told.call_id,
+            line=fields["line"],
+            error=failed,
+            rebuilt=output is not stored,
+        )
 
 
 def read_span(record: Fields, setting: Fields) -> TraceSpan | None:
@@ -110,7 +113,7 @@ def _tool_message(output: Any) -> Any:
     if isinstance(output, str) and "tool_call" not in output:
         return None
     match parts_in(parsed(output), {"line": None}):
-        case [part] if part.role == TOOL and part.id:
+        case [part] if part.role == OUTPUT and part.id:
             return part.record
     return None
 
@@ -121,13 +124,13 @@ def _opened(value: Any) -> Fields:
         value = parsed(value)
     fields: Fields = {}
     for position, element in enumerate(listed(value)):
-        entry = mapping(element)
-        if "key" in entry:
-            fields[text(entry["key"])] = _otlp_value(entry.get("value"))
-        elif "name" in entry and "attributes" in entry:
-            fields[text(entry["name"])] = entry["attributes"]
-        else:
-            fields[position] = element
+        match mapping(element):
+            case {"key": key, "value": wrapped}:
+                fields[text(key)] = _otlp_value(wrapped)
+            case {"name": name, "attributes": attributes}:
+                fields[text(name)] = attributes
+            case _:
+                fields[position] = element
     return fields or mapping(value)
 
 

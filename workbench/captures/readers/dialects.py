@@ -60,16 +60,15 @@ class Dialects:
     def _make_plan(self, present: tuple[str, ...]) -> tuple[Fields, list[tuple[str, str, Fields | None]]]:
         """The stated values, and each other field with a path and its words. The best paths come last."""
         stated: Fields = {}
-        sources: Fields = {}
+        sources = []
         for row in self._rows:
             found = [(field, path) for field in row for path in listed(row[field]) if path in present]
             if dict(found).keys() >= set(row.get("needs", ())):
                 for field, path in found:
-                    words = self._words.get(field)
                     if field not in stated and not field.endswith("sign"):
-                        sources.setdefault((field, words and path), (field, path, words))
+                        sources.append((field, path, self._words.get(field)))
                 stated = {field: value for field, value in row.items() if not isinstance(value, list)} | stated
-        return stated, list(reversed(sources.values()))
+        return stated, sources[::-1]
 
 
 def elements(value: Any) -> list[Any]:

@@ -18,6 +18,7 @@ from workbench.errors import CaptureError
 from workbench.live.capture_rows import read_event
 from workbench.rules.record import Record
 
+_UNKNOWN = "It holds {} record(s), with the keys {}, and no tool and output. Name those with columns=."
 _OVERLOOKED = (
     "{:,} tool message(s) are in a form that was not understood. "
     "Export them in one of the formats that the manual lists, or as records with a tool and an output."
@@ -44,15 +45,14 @@ class Reader:
         """Our own events as they come, and then all else, which later rows may add to or reorder."""
         flat, source = self._flat, self._flat.source
         total = 0
-        for line, value in rows:
-            total += 1
+        for total, (line, value) in enumerate(rows, 1):
             record = mapping(value)
             if isinstance(value, CaptureError):
                 yield Problem(source, line, str(value))
             elif "workbench" in record:
                 yield _own(record, source, line)
             elif (layout := flat.layout(tuple(record))) and layout.certain:
-                self._records.append(flat.result(record, layout, line, source))
+                self._records.append(flat.result(record, layout, line))
             else:
                 try:
                     if (overlooked := self._take(record or value, line, total)) > 0:
@@ -105,11 +105,7 @@ class Reader:
             yield Problem(source, None, "It holds no records. Remove it, or export it again.")
         elif len(self._unknown) == total:
             line, keys = self._unknown[0]
-            names = ", ".join(safe_names(keys)[:20])
-            having = f", with the keys {names}, and" if names else " and"
-            yield Problem(
-                source, line, f"It holds {total} record(s){having} no tool and output. Name those with columns=."
-            )
+            yield Problem(source, line, _UNKNOWN.format(total, ", ".join(safe_names(keys)[:20]) or "(none to show)"))
         else:
             # A log of single messages or spans has other events between them, such as reasoning and summaries.
             has_events = not self._records and (self._spans or any(not place for place, _ in self._lists))

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
 
 from workbench.captures.problem import Problem
+from workbench.rules.jsontext import attributes
 from workbench.rules.record import Event
 from workbench.rules.vocabulary import read_vocabulary
 
@@ -63,7 +63,7 @@ def amount(value: Any) -> float:
 
 def flagged(value: Any) -> bool:
     """Whether a flag or an error message is set, however false or empty is spelled."""
-    if value is None or isinstance(value, dict | list):
+    if isinstance(value, dict | list):
         return bool(value)
     return (text(value) or "").lower() not in KEYS["false"]
 
@@ -76,12 +76,10 @@ def mapping(value: Any) -> Fields:
         return {}
     if isinstance(value, Mapping):
         return dict(value)
-    if is_dataclass(value):
-        return {name: getattr(value, name, None) for name in value.__dataclass_fields__}
     for method in KEYS["dump_methods"]:
         if callable(getattr(value, method, None)):
             return mapping(getattr(value, method)())
-    return {}
+    return attributes(value) or {}
 
 
 def listed(value: Any) -> list[Any]:

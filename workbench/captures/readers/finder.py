@@ -32,10 +32,8 @@ def find(value: Any, setting: Fields, flat: FlatRecords, path: tuple[Any, ...]) 
     if not record:
         return []
     if span := read_span(record, setting):
-        if "children" not in span.fields:
-            return [span]
         below = setting | {"trace": span.trace, "parent": span.id}
-        return [span, *find(span.fields["children"], below, flat, (*path, "children"))]
+        return [span, *find(span.fields.get("children"), below, flat, (*path, "children"))]
     fields = find_message(record)
     if not INHERITED.isdisjoint(fields):
         setting = setting | {name: fields[name] for name in INHERITED.intersection(fields)}
@@ -43,7 +41,11 @@ def find(value: Any, setting: Fields, flat: FlatRecords, path: tuple[Any, ...]) 
     if "role" in fields:
         return [MessageList(setting, read_message(fields, setting), path[:-1])]
     if "run_items" in fields:
-        return read_run_state(fields, setting)
+        # The responses tell again of each step, with its usage.
+        return [
+            read_run_state(fields, setting),
+            *find(fields.get("run_responses"), setting, flat, (*path, "responses")),
+        ]
     return _find_in_fields(record, setting, flat, path)
 
 
@@ -59,15 +61,16 @@ def _find_in_fields(record: Fields, setting: Fields, flat: FlatRecords, path: tu
     if layout and (len(path) == 1 or isinstance(record[layout.keys["tool"]], str)):
         # What is inside a result is no result of its own.
         found = [each for each in found if not isinstance(each, Record)]
-        found.append(flat.result(record, layout, setting["line"], text(setting.get("conversation")) or flat.source))
+        found.append(flat.result(record, layout, setting["line"], text(setting.get("conversation"))))
     return found
 
 
 def _best_telling(record: Fields) -> list[Any]:
     """A record's values, responses last, and without those that tell the same again in pieces."""
-    if "finishReason" in record and "messages" in mapping(record.get("response")):  # The AI SDK
-        return [record["response"]]
-    if "events" in record and listed(record.get("messages")):  # Inspect, whose events leave long texts out.
-        events = map(mapping, listed(record["events"]))
-        return [record["messages"], *(event.get("output") for event in events if event.get("event") == "model")]
+    match record:
+        case {"finishReason": _, "response": {"messages": _} as response}:  # The AI SDK
+            return [response]
+        case {"events": events, "messages": [_, *_] as messages}:  # Inspect, whose events leave long texts out.
+            events = map(mapping, listed(events))
+            return [messages, *(event.get("output") for event in events if event.get("event") == "model")]
     return [record[key] for key in sorted(record, key=MESSAGE_KEYS["responses"].__contains__)]

@@ -9,19 +9,19 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from workbench.captures.contents import TurnKey, turn_key
 from workbench.captures.problem import Problem
 from workbench.captures.readers.fields import KEYS, Entry, Fields, amount, flagged, parsed, text
 from workbench.captures.readers.times import days_come_first, plain_time, seconds
 from workbench.errors import CaptureError
-from workbench.rules.record import ModelCall, Moment, Record
+from workbench.rules.record import ModelCall, Record
 
 _COLUMNS = KEYS["columns"]
-_BLANK: list[Any] = list(Record("", None))
-_OUTPUT, _CONVERSATION, _SOURCE, _LINE = map(Record._fields.index, ("output", "conversation", "source", "line"))
 INCOMPLETE = (
     "The record has no tool name or no output. Add them, name their columns with columns=, or remove the record. "
     'If it holds whole columns, give one record for each result, as orient="records" does.'
 )
+_BAD_COLUMNS = 'columns= maps keys to your column names, as in columns={"tool": "fn"}. Keys: '
 _NO_TIME = (
     "The timestamp cannot be read, or could be day first or month first, so {} result(s) from here on were loaded "
     "without a time. Write times year first, as in 2024-01-31 09:30:00."
@@ -34,11 +34,9 @@ class Columns(NamedTuple):
     """Where records of one shape keep each field."""
 
     keys: Fields
-    """The record's key for each of our names that it has."""
-    cells: list[tuple[int, Any, Callable[[Any], Any]]]
-    """The place in a Record, the key, and what reads the cell."""
+    """The record's key for each field of a Record that it has."""
     sequel: Fields
-    """The keys that tell what followed the result: a model call or the final output."""
+    """The keys that tell of the model call that followed the result."""
     certain: bool
     """False when messages and spans have such keys too, so that those readers come first."""
 
@@ -58,61 +56,61 @@ class FlatRecords:
     """Makes the results of one source's flat records."""
 
     def __init__(self, source: str, chosen: Mapping[str, str]) -> None:
+        """`chosen` is the user's `columns=`."""
+        if not (isinstance(chosen, Mapping) and all(key in _COLUMNS and text(chosen[key]) for key in chosen)):
+            raise CaptureError(_BAD_COLUMNS + ", ".join(_COLUMNS))
         self.source = source
         self.layout = lru_cache(maxsize=4096)(self._match)
         """Where a record with these keys keeps each field. None without a tool and an output."""
-        self._chosen = dict(chosen)
-        self._names = {ours: [name, _spelling(name)] for ours, name in chosen.items()}
-        """The names of each column. The user's come first, since no column is read twice."""
-        self._names |= {ours: [ours, *names] for ours, names in _COLUMNS.items() if ours not in chosen}
+        self._chosen = chosen
         self._matched: set[str] = set()
-        self._sequels: defaultdict[tuple[Any, ...], Fields] = defaultdict(dict)
+        self._sequels: defaultdict[TurnKey, Fields] = defaultdict(dict)
 
     def _match(self, keys: tuple[Any, ...]) -> Columns | None:
         # A key that is spelled exactly as a name wins over one that only resembles it.
         spelled = {_spelling(key): key for key in reversed(keys)} | {key: key for key in keys}
-        found: dict[str, Any] = {}
-        for ours, names in self._names.items():
-            for key in filter(None, map(spelled.get, names)):
-                if key not in found.values():
-                    found.setdefault(ours, key)
+        chosen = self._chosen
+        found: Fields = {}
+        for ours in {**chosen, **_COLUMNS}:  # The user's come first, since no column is read twice.
+            for name in (chosen[ours], _spelling(chosen[ours])) if ours in chosen else _COLUMNS[ours]:
+                if name in spelled and spelled[name] not in found.values():
+                    found.setdefault(ours, spelled[name])
         if "tool" not in found or "output" not in found:
             return None
         tool, output = _spelling(found["tool"]), _spelling(found["output"])
-        named = "tool" in self._chosen or "output" in self._chosen or tool == "tool"
+        named = "tool" in chosen or "output" in chosen or tool == "tool"
         if not named and {tool, output}.issubset(KEYS["vague"]):
             return None
+        for key in found.values():
+            if keys.count(key) > 1:
+                raise CaptureError(f"Two columns are named {key!r}. Rename or remove one.")
         self._matched.update(found)
-        cells = [(Record._fields.index(ours), key, _READERS[ours]) for ours, key in found.items() if ours in _READERS]
-        sequel = {ours: key for ours, key in found.items() if ours not in Record._fields}
+        own = {ours: found.pop(ours) for ours in _READERS if ours in found}
         certain = named or (tool not in KEYS["vague"] and spelled.keys().isdisjoint(KEYS["of_others"]))
         # Seconds alone may as well be the tool's.
-        return Columns(found, cells, sequel if sequel.keys() != {"seconds"} else {}, certain)
+        return Columns(own, found if found.keys() != {"seconds"} else {}, certain)
 
-    def result(self, row: Fields, layout: Columns, line: int, within: str) -> Record:
-        """The result in a row. `within` is its conversation unless it names one."""
-        # Every result of a large capture passes here, and filling a list is twice as quick as calling Record.
-        fields = _BLANK.copy()
-        for place, key, read in layout.cells:
-            try:  # noqa: SIM105  `suppress` is slow.
-                fields[place] = read(row[key])
+    def result(self, row: Fields, layout: Columns, line: int, within: str | None = None) -> Record:
+        """The result in a row. Its conversation is the one that it names, or is `within`, or else the source."""
+        cells = {}
+        for ours, key in layout.keys.items():
+            try:
+                cells[ours] = _READERS[ours](row[key])
             except TypeError:
-                pass  # A collection is no name.
-        fields[_OUTPUT] = row[layout.keys["output"]]
-        fields[_SOURCE], fields[_LINE] = self.source, line
-        fields[_CONVERSATION] = fields[_CONVERSATION] or within
-        record = tuple.__new__(Record, fields)
+                cells[ours] = None  # A collection is no name.
+        cells["conversation"] = cells.get("conversation") or within or self.source
+        record = Record(**cells, source=self.source, line=line)
         if layout.sequel:
             # What followed a turn refers to it by name.
             if record.turn is None:
                 name = f"{self.source}:{len(self._sequels) + 1}"
                 record = record._replace(run=record.run or name, turn=name if record.run else 1)
             told = {ours: text(row[key]) for ours, key in layout.sequel.items() if text(row[key])}
-            self._sequels[record.conversation, record.run, record.turn].update(told)
+            self._sequels[turn_key(record)].update(told)
         return record
 
     def arranged(self, records: list[Any]) -> Iterator[Entry]:
-        """All of a source's results in the order that they happened, and then what followed each turn."""
+        """All of a source's results in the order that they happened, and then the model call after each turn."""
         yield from (Problem(self.source, record.line, INCOMPLETE) for record in records if not record.tool)
         records = [record for record in records if record.tool]
         yield from self._settle_times(records)
@@ -120,7 +118,7 @@ class FlatRecords:
         _sort(records, "turn", within="run")
         yield from records
         if self._sequels:
-            yield from self._sequel_entries(records)
+            yield from self._model_calls(records)
         for ours in sorted(self._chosen.keys() - self._matched):
             cause = f"columns= names {self._chosen[ours]!r} for {ours}, but no record has it. Check it."
             yield Problem(self.source, None, cause)
@@ -135,11 +133,11 @@ class FlatRecords:
         if lines:
             yield Problem(self.source, lines[0], _NO_TIME.format(len(lines)))
 
-    def _sequel_entries(self, records: list[Any]) -> Iterator[Entry]:
+    def _model_calls(self, records: list[Any]) -> Iterator[Entry]:
         last_turns = {(record.conversation, record.run): record.turn for record in records}
         for record in records:
-            conversation, run, turn = record.conversation, record.run, record.turn
-            sequel = self._sequels.pop((conversation, run, turn), {})
+            conversation, run, turn = key = turn_key(record)
+            sequel = self._sequels.pop(key, {})
             # Tokens are whole, so a mark before three digits groups them. In seconds, a comma is a decimal point.
             tokens = round(amount(re.sub(r"\b\W(?=\d{3}\b)", "", sequel.get("tokens", "")))) or None
             duration = amount(re.sub("[,．]", ".", sequel.get("seconds", ""))) or None
@@ -148,17 +146,7 @@ class FlatRecords:
                     yield Problem(self.source, record.line, _NO_NUMBER.format(ours))
             if tokens or "model_reply" in sequel:
                 last = run is None or last_turns[conversation, run] == turn
-                yield ModelCall(conversation, run, turn, last, sequel.get("model_reply"), tokens, duration)
-            elif "final_output" in sequel:
-                yield Moment(conversation, run, turn, ended=True, final_output=sequel["final_output"])
-
-
-def check_columns(columns: Mapping[str, str]) -> None:
-    """Raise CaptureError unless `columns=` maps our keys to names."""
-    if not (isinstance(columns, Mapping) and all(key in _COLUMNS and text(columns[key]) for key in columns)):
-        raise CaptureError(
-            f'columns= maps keys to your column names, as in columns={{"tool": "fn"}}. Keys: {", ".join(_COLUMNS)}.'
-        )
+                yield ModelCall(*key, last, sequel.get("model_reply"), tokens, duration)
 
 
 def _sort(records: list[Record], field: str, *, within: str) -> None:
@@ -200,6 +188,7 @@ def _turn(value: Any) -> int | str | None:
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "tool": _name,
+    "output": lambda value: value,
     "arguments": _arguments,
     "conversation": _name,
     "run": text,

@@ -6,10 +6,15 @@ from collections.abc import Iterator
 from itertools import count
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
 from workbench.captures.readers.fields import Row
 from workbench.captures.readers.flat import FlatRecords, safe_names
-from workbench.captures.readers.json_rows import MAX_FAULTS
+from workbench.captures.readers.json_rows import MAX_FAULTS, TOO_DEEP
 from workbench.errors import CaptureError
+from workbench.rules.jsontext import to_data
 
 # Prose has commas too, but with a space after them.
 _ONLY_NAMES = re.compile(r'(?:[\w.$()/#:%",;\t|-]|(?<![,;|]) )*+')
@@ -21,7 +26,7 @@ class Header(NamedTuple):
     above: int
     """How many lines of titles and blanks come before it."""
     separator: str
-    cells: list[str]
+    cells: tuple[str, ...]
 
 
 def find_header(head: list[str], flat: FlatRecords) -> Header | None:
@@ -30,32 +35,32 @@ def find_header(head: list[str], flat: FlatRecords) -> Header | None:
     for above, line in enumerate(head):
         for separator in ",;\t|":
             if separator in line and len(line) < 100_000:
-                header = Header(above, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-                if flat.layout(tuple(header.cells)):
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                header = Header(above, separator, tuple(map(str.strip, cells)))
+                if flat.layout(header.cells):
                     return header
-                if above < 5 and len(safe_names(header.cells)) > 1 and _ONLY_NAMES.fullmatch(line.strip()):
+                if above < 5 and len(safe_names(cells)) > 1 and _ONLY_NAMES.fullmatch(line.strip()):
                     named.append(header)
     return max(named, key=lambda header: len(header.cells), default=None)
 
 
-def csv_rows(lines: list[str], header: Header, flat: FlatRecords) -> Iterator[Row]:
+def csv_rows(lines: list[str], header: Header) -> Iterator[Row]:
     """The rows below a header, each at the line where it starts."""
-    keys = [cell.strip() for cell in header.cells]
-    _refuse_repeats(keys, flat)
-    spaced = f"{header.separator} " in lines[header.above]
+    done, separator, keys = header
+    spaced = f"{separator} " in lines[done]
     # The csv module's limit on a cell is global, and far below what tools return.
     limit = csv.field_size_limit(2**31 - 1)
     try:
-        done = header.above
         for faults in count():
             start = done
             rest = map(lines.__getitem__, range(start, len(lines)))
-            reader = csv.reader(rest, delimiter=header.separator, skipinitialspace=spaced, strict=True)
+            reader = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=True)
             try:
                 for cells in reader:
+                    stripped = tuple(map(str.strip, cells))
                     if any(cells[len(keys) :]):
                         yield done + 1, CaptureError(_TOO_WIDE)
-                    elif cells != header.cells and any(map(str.strip, cells)):
+                    elif any(stripped) and stripped != keys:
                         yield done + 1, dict(zip(keys, cells, strict=False))
                     done = start + reader.line_num
                 return
@@ -69,37 +74,27 @@ def csv_rows(lines: list[str], header: Header, flat: FlatRecords) -> Iterator[Ro
 
 
 def parquet_rows(stream: IO[bytes]) -> Iterator[Row]:
-    import pyarrow.parquet
-
     try:
         return enumerate(pyarrow.parquet.ParquetFile(stream).read().to_pylist(), 1)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError, LookupError):
         raise CaptureError("The Parquet file is damaged or cut short. Export it again.") from None
 
 
-def frame_rows(frame: Any, flat: FlatRecords) -> Iterator[Row]:
-    """The rows of a pandas DataFrame, with a named index as columns and None for every missing cell."""
-    if any(frame.index.names) and frame.columns.intersection(frame.index.names).empty:
+def frame_rows(frame: pd.DataFrame, flat: FlatRecords) -> Iterator[Row]:
+    """The rows of a DataFrame, with a named index as columns and None for every missing cell."""
+    if any(frame.index.names) and set(frame).isdisjoint(frame.index.names):
         frame = frame.reset_index()
-    keys = list(frame.columns)
-    _refuse_repeats(keys, flat)
+    keys = tuple(frame)
+    flat.layout(keys)  # It refuses a column that is there twice, which a row would hide.
     rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     for number, cells in enumerate(rows, 1):
-        if any(cell is not None for cell in cells):
-            yield number, dict(zip(keys, map(_without_arrays, cells), strict=True))
+        try:
+            if any(cell is not None for cell in cells):
+                yield number, to_data(dict(zip(keys, cells, strict=True)), _as_list)
+        except RecursionError:
+            yield number, CaptureError(TOO_DEEP)
 
 
-def _without_arrays(cell: Any, depth: int = 12) -> Any:
-    """A cell with lists in place of the arrays that Arrow hands them over as."""
-    if depth and type(cell) is dict:
-        return {key: _without_arrays(value, depth - 1) for key, value in cell.items()}
-    if depth and type(cell).__name__ == "ndarray" and cell.ndim:
-        return [_without_arrays(element, depth - 1) for element in cell.tolist()]
-    return cell
-
-
-def _refuse_repeats(keys: list[Any], flat: FlatRecords) -> None:
-    layout = flat.layout(tuple(keys))
-    for key in layout.keys.values() if layout else ():
-        if keys.count(key) > 1:
-            raise CaptureError(f"Two columns are named {key!r}. Rename or remove one.")
+def _as_list(value: Any) -> Any:
+    """Arrow hands lists over as arrays."""
+    return value.tolist() if isinstance(value, np.ndarray) else value

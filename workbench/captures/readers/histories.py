@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from workbench.captures.readers.fields import Entry, Fields
-from workbench.captures.readers.messages import CALL, MODEL, SYSTEM, TOOL, USER, MessagePart
+from workbench.captures.readers.messages import CALL, MODEL, OUTPUT, SYSTEM, USER, MessagePart
 from workbench.captures.readers.steps import RunStep
 from workbench.captures.readers.transcript import Transcript
 from workbench.captures.readers.usage import seconds_in, tokens_in
@@ -121,8 +121,8 @@ def _points(parts: list[MessagePart], scope: object) -> list[_Point]:
     for at, part in enumerate(parts, 1):
         if part.role == SYSTEM or not (part.words or part.record):
             continue
-        is_unique = part.role == TOOL and _unique(part)
-        if part.role == TOOL and (not points or (is_unique and parts[at - 2].role != TOOL)):
+        is_unique = part.role == OUTPUT and _unique(part)
+        if part.role == OUTPUT and (not points or (is_unique and parts[at - 2].role != OUTPUT)):
             # With previous_response_id, a request holds only the outputs for the calls of the response before it.
             points.append((at - 1, hash((scope, part.id)), False))
         if is_unique:

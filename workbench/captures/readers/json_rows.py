@@ -20,19 +20,14 @@ _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 def json_rows(head: list[str], rest: Iterator[str]) -> Iterator[Row]:
     """The records of a JSON or JSONL file whose first lines are `head`."""
     lines = chain(head, rest)
-    start = next(at for at, line in enumerate(head) if STARTS_JSON.match(line))
-    if not any(map(str.strip, head[start + 1 :])) or _runs_on(head[start]):
+    first, *others = filter(STARTS_JSON.match, head)
+    if not others or _runs_on(first):
         yield from _documents("".join(lines))
         return
     for number, line in enumerate(lines, 1):
         try:
-            value, end = DECODER.raw_decode(line)
-            whole = line[end:].isspace()
+            yield number, DECODER.decode(line)
         except NOT_JSON:
-            whole = False
-        if whole:
-            yield number, value
-        else:
             yield from ((number, value) for _, value in _documents(line.rstrip()))
 
 

@@ -9,8 +9,8 @@ from workbench.captures.readers.usage import billed_text, seconds_in, tokens_in
 from workbench.rules.record import Record, namespace_of
 from workbench.rules.vocabulary import read_vocabulary
 
-USER, MODEL, CALL, TOOL, SYSTEM = "user", "model", "call", "tool", "system"
-UNKNOWN_TOOL = "(unknown)"
+USER, MODEL, TOOL, SYSTEM = "user", "model", "tool", "system"
+CALL, OUTPUT = "call", "output"
 MESSAGE_KEYS = read_vocabulary("../captures/readers/messages")
 INHERITED = frozenset(MESSAGE_KEYS["inherited"])
 
@@ -18,7 +18,7 @@ _DIALECTS = Dialects(MESSAGE_KEYS)
 
 
 class MessagePart(NamedTuple):
-    """What every dialect is read into: the start of a message, some of its words, a CALL, or a TOOL's output."""
+    """What every dialect is read into: the start of a message, some of its words, a CALL, or an OUTPUT."""
 
     role: str
     words: str = ""
@@ -26,13 +26,13 @@ class MessagePart(NamedTuple):
     id: str | None = None
     """A call's id. At the start of the model's message, the id of its response."""
     record: Any = None
-    """The Record of an output, or that of a call, whose output is ABSENT."""
+    """The Record of an output, or that of a call, whose output is ABSENT. Its tool is empty if none is named."""
     tokens: int | None = None
     seconds: float | None = None
 
 
 def outputs(parts: list[MessagePart]) -> list[MessagePart]:
-    return [part for part in parts if part.role == TOOL]
+    return [part for part in parts if part.role == OUTPUT]
 
 
 def find_message(record: Fields, depth: int = 3) -> Fields:
@@ -74,11 +74,11 @@ def read_message(message: Fields, setting: Fields) -> list[MessagePart]:
     """What a message says. `setting` has its line, and the inherited fields of the records around it."""
     role = message["role"]
     parts = _read_parts(message.get("content"), role, setting)
-    if role == TOOL:
-        return outputs(parts) or _output(message, setting)
     # Words beside an output start no run.
-    if role == USER and outputs(parts):
+    if role in (TOOL, USER) and outputs(parts):
         return outputs(parts)
+    if role == TOOL:
+        return _output(message, setting)
     calls = []
     for call in map(_DIALECTS.read, filter(None, map(mapping, elements(parsed(message.get("calls")))))):
         calls.append(_call(call, setting))
@@ -100,7 +100,7 @@ def _read_parts(content: Any, role: str, setting: Fields, default: str | None = 
     parts = []
     for element in elements(content):
         if isinstance(element, str):
-            parts.append(MessagePart(SYSTEM if role == TOOL else role, element))
+            parts.append(MessagePart(role, element))
         else:
             parts += _read_part({"part": default} | _DIALECTS.read(mapping(element)), role, setting)
     return parts
@@ -109,7 +109,7 @@ def _read_parts(content: Any, role: str, setting: Fields, default: str | None = 
 def _read_part(part: Fields, role: str, setting: Fields) -> list[MessagePart]:
     match None if part.get("hidden") else part["part"]:
         case "text":
-            return [MessagePart(SYSTEM if role == TOOL else role, billed_text(part.get("words")))]
+            return [MessagePart(role, billed_text(part.get("words")))]
         case "user" | "model" as speaker:
             return [MessagePart(speaker, billed_text(part.get("words")))]
         case "call":
@@ -123,7 +123,7 @@ def _read_part(part: Fields, role: str, setting: Fields) -> list[MessagePart]:
 
 
 def _call(call: Fields, setting: Fields) -> MessagePart:
-    tool, arguments, id = text(call.get("name")) or UNKNOWN_TOOL, call.get("arguments"), text(call.get("id"))
+    tool, arguments, id = text(call.get("name")) or "", call.get("arguments"), text(call.get("id"))
     if "aside" in call:
         arguments = {key: value for key, value in mapping(arguments).items() if key != call["aside"]}
     namespace = namespace_of(tool, text(call.get("namespace")))
@@ -139,7 +139,7 @@ def _output(part: Fields, setting: Fields) -> list[MessagePart]:
     if isinstance(output, str) and not output:
         output = part.get("failure", "")
     record = Record(
-        text(part.get("name")) or UNKNOWN_TOOL,
+        text(part.get("name")) or "",
         output,
         call_id=text([*listed(part.get("ids")), part.get("id")][0]),
         agent=text(setting.get("agent")),
@@ -148,7 +148,7 @@ def _output(part: Fields, setting: Fields) -> list[MessagePart]:
         error="failed" in part or flagged(part.get("error")),
         rebuilt=output is not stored,
     )
-    return [MessagePart(TOOL, billed_text(output), record.call_id, record)]
+    return [MessagePart(OUTPUT, billed_text(output), record.call_id, record)]
 
 
 def original(parts: Any) -> Any:

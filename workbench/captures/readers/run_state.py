@@ -7,8 +7,8 @@ from workbench.captures.readers.steps import HANDED_OFF
 from workbench.rules.record import Record
 
 
-def read_run_state(state: Fields, setting: Fields) -> list[MessageList]:
-    """The run's input and items, and then each of the model's responses, which have the usage."""
+def read_run_state(state: Fields, setting: Fields) -> MessageList:
+    """The run's input and items."""
     parts = []
     for item in map(mapping, listed(state["run_items"])):
         if item.get("type") != "tool_approval_item":
@@ -17,21 +17,19 @@ def read_run_state(state: Fields, setting: Fields) -> list[MessageList]:
     given = state.get("run_input")
     earlier = [MessagePart(USER, given)] if isinstance(given, str) else parts_in(given, setting)
     own = {part.id for part in parts if part.record}
-    lists = [MessageList(setting, [part for part in earlier if not part.record or part.id not in own] + parts)]
-    for response in map(mapping, listed(state.get("run_responses"))):
-        lists.append(MessageList(setting | {"usage": response.get("usage")}, parts_in(response, setting)))
-    return lists
+    return MessageList(setting, [part for part in earlier if not part.record or part.id not in own] + parts)
 
 
 def _kept(shown: Record, item: Fields) -> Record:
     """An item keeps the output as JSON, beside what the model was shown."""
-    if item.get("type") == "handoff_output_item":
-        return shown._replace(output=HANDED_OFF)
-    if "raw_item" not in item or "output" not in item:
-        return shown
-    output, data = item["output"], item.get("custom_data")
-    exact = isinstance(output, str) or str(output) == shown.output
-    # A repr still has the class, the dates and the decimals, all of which the JSON lost.
-    if exact or not isinstance(shown.output, str) or parsed(shown.output) is not shown.output:
-        shown = shown._replace(output=output, exact=exact, rebuilt=not exact)
-    return shown._replace(error=mapping(data).get("is_error") is True, custom_data=data)
+    match item:
+        case {"type": "handoff_output_item"}:
+            return shown._replace(output=HANDED_OFF)
+        case {"raw_item": _, "output": output}:
+            exact = isinstance(output, str) or str(output) == shown.output
+            # A repr still has the class, the dates and the decimals, all of which the JSON lost.
+            if exact or not isinstance(shown.output, str) or parsed(shown.output) is not shown.output:
+                shown = shown._replace(output=output, exact=exact, rebuilt=not exact)
+            data = item.get("custom_data")
+            return shown._replace(error=mapping(data).get("is_error") is True, custom_data=data)
+    return shown

@@ -6,7 +6,6 @@ import gzip
 import io
 import os
 import re
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,10 +13,12 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
+
 from workbench.captures.problem import Problem
 from workbench.captures.readers.documents import Reader
 from workbench.captures.readers.fields import Entry, Row, mapping
-from workbench.captures.readers.flat import FlatRecords, check_columns, safe_names
+from workbench.captures.readers.flat import FlatRecords, safe_names
 from workbench.captures.readers.grids import csv_rows, find_header, frame_rows, parquet_rows
 from workbench.captures.readers.json_rows import STARTS_JSON, json_rows
 from workbench.captures.readers.sessions import session_rows
@@ -49,9 +50,8 @@ codecs.register_error("workbench.undecodable", lambda error: (_UNDECODABLE, erro
 def read(source: Any, *, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> Iterator[Entry]:
     """The results, model calls, endings and problems that `load` makes a Capture of, as the readers give them."""
     columns = columns or {}
-    check_columns(columns)
     flat = FlatRecords("records", columns)
-    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+    if isinstance(source, pd.DataFrame):
         return Reader(flat, set()).read(frame_rows(source, flat))
     values = _in_memory(source)
     if values and all(isinstance(value, _PATH) for value in values):
@@ -80,28 +80,29 @@ def files(source: str | os.PathLike[str]) -> list[Path]:
 def column_names(source: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
     """The keys of the first record in a source's first file that are safe to show. Empty if there is none."""
     with suppress(CaptureError):
-        for row in islice(_file_rows(files(source)[0], FlatRecords("", {}), encoding or "utf-8"), 20):
-            if isinstance(row[1], dict):
-                return safe_names(row[1])
+        for _, record in islice(_file_rows(files(source)[0], FlatRecords("", {}), encoding or "utf-8"), 20):
+            if isinstance(record, dict):
+                return safe_names(record)
     return []
 
 
 def nothing_read(problems: list[Problem]) -> str:
-    """The message for a source without any result."""
+    """The message for a source without any result. It has the first problem of each cause."""
     firsts: dict[str, str] = {}
     for name, line, cause in problems:
-        firsts.setdefault(cause, f"{name}, line {line}: {cause}" if line else f"{name}: {cause}")
-    if not problems:
-        firsts[""] = "The recording was understood, but no function tool gave an output in it."
-    return "\n".join(["No tool results could be read.", *islice(firsts.values(), 5), ACCEPTED])
+        if cause not in firsts:
+            place = f", line {line}" if line else ""
+            firsts[cause] = f"{mask(name)}{place}: {cause}"
+    causes = list(firsts.values())[:5] or ["The recording was understood, but no function tool gave an output in it."]
+    return "\n".join(["No tool results could be read.", *causes, ACCEPTED])
 
 
 def _in_memory(source: Any) -> list[Any]:
     """The paths or the records that a source stands for."""
     if hasattr(source, "to_input_list"):  # A run's result.
-        responses = [{"output": each.output, "usage": each.usage} for each in getattr(source, "raw_responses", ())]
-        final_output = getattr(source, "final_output", None)
-        return [{"items": source.to_input_list(), "responses": responses, "final_output": final_output}]
+        return [
+            {"items": source.to_input_list(), "responses": source.raw_responses, "final_output": source.final_output}
+        ]
     if isinstance(source, _PATH) or mapping(source):
         return [source]
     if not isinstance(source, Iterable) or isinstance(source, bytes | io.IOBase):
@@ -118,12 +119,10 @@ def _read_files(paths: list[Any], columns: Mapping[str, str], encoding: str) -> 
     seen: set[object] = set()
     for file in found:
         flat = FlatRecords(Path(os.path.relpath(file, root)).as_posix(), columns)
-        shown = mask(flat.source)
         try:
-            for entry in Reader(flat, seen).read(_file_rows(file, flat, encoding)):
-                yield entry._replace(source=shown) if type(entry) is Problem else entry
+            yield from Reader(flat, seen).read(_file_rows(file, flat, encoding))
         except CaptureError as error:
-            yield Problem(shown, None, str(error))
+            yield Problem(flat.source, None, str(error))
 
 
 def _file_rows(path: Path, flat: FlatRecords, encoding: str) -> Iterator[Row]:
@@ -179,8 +178,8 @@ def _text_rows(stream: IO[bytes], flat: FlatRecords, encoding: str) -> Iterator[
     opening = next(filter(str.strip, head), "")
     header = None if STARTS_JSON.match(opening) or "\0" in opening else find_header(head, flat)
     has_json = any(map(STARTS_JSON.match, head))
-    if header and (not has_json or flat.layout(tuple(header.cells))):
-        yield from csv_rows([*head, *rest], header, flat)
+    if header and (not has_json or flat.layout(header.cells)):
+        yield from csv_rows([*head, *rest], header)
     elif has_json:
         yield from json_rows(head, rest)
     elif damage or "\0" in opening:

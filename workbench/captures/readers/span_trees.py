@@ -11,8 +11,8 @@ from workbench.captures.readers.histories import MessageList
 from workbench.captures.readers.messages import (
     CALL,
     MODEL,
+    OUTPUT,
     TOOL,
-    UNKNOWN_TOOL,
     USER,
     MessagePart,
     outputs,
@@ -153,17 +153,13 @@ def _history(span: TraceSpan, side: str, session: str | None) -> MessageList:
     setting = {"line": span.fields["line"], "conversation": session, "scope": session, "time": span.start or None}
     parts = parts_in(parsed(span.fields.get(side)), setting)
     # Langfuse lists tool definitions as tool messages, which have neither an id nor a name.
-    return MessageList(
-        setting, [part for part in parts if part.role != TOOL or part.id or part.record.tool != UNKNOWN_TOOL]
-    )
+    return MessageList(setting, [part for part in parts if part.role != OUTPUT or part.id or part.record.tool])
 
 
 def _response(span: TraceSpan) -> list[MessagePart]:
     """What the model said, and then what that cost."""
     got, setting = parsed(span.fields.get("got")), {"line": None}
-    parts = []
-    if got:
-        parts = parts_in(got, setting) or read_message({"role": MODEL, "content": got}, setting)
+    parts = parts_in(got, setting) or read_message({"role": MODEL, "content": got}, setting)
     # A turn span lasts for its tools too.
     seconds = span.end - span.start if span.kind == MODEL and 0 < span.start < span.end else None
     tokens = round(amount(span.fields.get("tokens"))) or tokens_in(span.fields)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from workbench.captures.problem import Problem
 from workbench.captures.readers.fields import ABSENT, Entry, parsed
-from workbench.captures.readers.messages import CALL, UNKNOWN_TOOL, MessagePart
+from workbench.captures.readers.messages import CALL, MessagePart
 from workbench.captures.readers.usage import BYTES_PER_TOKEN
 from workbench.rules.record import ModelCall, Moment, Record
 
@@ -58,7 +58,7 @@ class RunStep:
         # A tool span may abridge the arguments, or wrap them in details of that one step.
         trusted = result.arguments is None or (call.arguments and key == result.call_id)
         self.calls[key] = result._replace(
-            tool=call.tool,
+            tool=call.tool or "(unknown)",
             arguments=call.arguments if trusted else result.arguments,
             call_id=call.call_id or result.call_id,
             namespace=call.namespace,
@@ -71,7 +71,7 @@ class RunStep:
         # The bound keeps a turn of very many calls linear.
         for key, call in islice(self.waiting.items(), 256):
             ids_agree = call.call_id == result.call_id or not (call.call_id and result.call_id)
-            if ids_agree and result.tool in (UNKNOWN_TOOL, call.tool):
+            if ids_agree and result.tool in ("", call.tool):
                 with suppress(RecursionError):
                     if result.arguments is None or parsed(call.arguments) == parsed(result.arguments):
                         return key

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workbench.captures.readers.fields import Entry, Fields, parsed, text
-from workbench.captures.readers.messages import CALL, MODEL, SYSTEM, TOOL, USER, MessagePart
+from workbench.captures.readers.messages import CALL, MODEL, OUTPUT, SYSTEM, USER, MessagePart
 from workbench.captures.readers.steps import HANDED_OFF, RunStep, run_entries
 from workbench.captures.readers.usage import size_of
 from workbench.rules.record import Record
@@ -29,8 +29,8 @@ class Transcript:
         self._size = size_of([setting.get("instructions"), setting.get("tools")])
 
     def add(self, part: MessagePart) -> None:
-        self._size += len(part.words.encode(errors="replace"))
-        if part.role == TOOL:
+        self._size += size_of(part.words)
+        if part.role == OUTPUT:
             self._answer(part.record)
         elif part.role == USER:
             self._runs.append([])
