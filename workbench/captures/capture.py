@@ -1,9 +1,9 @@
 """Recorded tool results, grouped into turns and diagnosed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from workbench import markup
 from workbench.captures.contents import Contents
 from workbench.captures.kinds import Kinds
 from workbench.captures.masked import Masked, problem_table
+from workbench.captures.masker import column_of
 from workbench.captures.save import save
 from workbench.rules.leaks import Leaks, find_leaks
 from workbench.rules.reasons import CHECKS, OK, SCHEMA_MISMATCH
@@ -74,12 +75,11 @@ class Capture:
     def model_calls(self, secrets: Secrets) -> pd.DataFrame:
         """The model calls of these runs, masked. `turn_id` is that of the turn which a call followed, or -1."""
         masked = self.masked(secrets)
+        calls = masked.model_calls
         if self.turns is self.contents.turns:
-            return masked.model_calls
+            return calls
         kept = masked.table.take([turn[0].number for turn in self.turns])
-        calls = masked.model_calls[
-            masked.model_calls.run_id.isin(kept.run_id) | masked.model_calls.turn_id.isin(kept.turn_id)
-        ]
+        calls = calls[calls.run_id.isin(kept.run_id) | calls.turn_id.isin(kept.turn_id)]
         return calls.assign(turn_id=pd.Index(kept.turn_id).get_indexer(pd.Index(calls.turn_id)))
 
     @cached_property
@@ -136,11 +136,9 @@ class Capture:
 
     def take(self, rows: Iterable[int]) -> "Capture":
         """The results in these rows of `results`. A turn loses any result that is not among them."""
-        turns: dict[int, list[Result]] = {}
-        for row in sorted(set(rows)):
-            result = self.items[row]
-            turns.setdefault(self.contents.turn_ids[result.number], []).append(result)
-        return replace(self, turns=list(turns.values()))
+        results = [self.items[row] for row in sorted(set(rows))]
+        turns = groupby(results, lambda result: self.contents.turn_ids[result.number])
+        return replace(self, turns=[list(turn) for _, turn in turns])
 
     def save(self, path: str | Path, *, masked: bool = True, secrets: Secrets | None = None) -> Path:
         """Write a capture file that `load` reads back, gzipped if its name ends in `.gz`.
@@ -158,15 +156,16 @@ class Capture:
         return len(self.items)
 
     def __repr__(self) -> str:
-        records = [result.record for result in self.items]
-        counts = [
-            markup.counted(len(records), "result"),
-            markup.counted(len(self.turns), "turn"),
-            markup.counted(len({record.conversation for record in records}), "conversation"),
-            markup.counted(len({record.tool for record in records}), "tool"),
-            markup.counted(len(self.contents.problems), "problem"),
-        ]
-        if rebuilt := sum(record.rebuilt for record in records):
+        records = column_of(self.items, "record")
+        counted: dict[str, Sized] = {
+            "result": records,
+            "turn": self.turns,
+            "conversation": set(column_of(records, "conversation")),
+            "tool": set(column_of(records, "tool")),
+            "problem": self.contents.problems,
+        }
+        counts = [markup.counted(len(things), noun) for noun, things in counted.items()]
+        if rebuilt := sum(column_of(records, "rebuilt")):
             counts.append(f"{rebuilt:,} rebuilt")
         return f"<Capture: {', '.join(counts)}>"
 

@@ -23,8 +23,8 @@ def load(source: Any, *, columns: Mapping[str, str] | None = None, encoding: str
     """
     if isinstance(source, Capture):
         return source
-    exists = isinstance(source, str | os.PathLike) and os.path.exists(os.path.expanduser(source))
-    path = Path(os.path.expanduser(source)) if exists else None
+    name = os.path.expanduser(source) if isinstance(source, str | os.PathLike) else ""
+    path = Path(name) if os.path.exists(name) else None
     capture = capture_of(progress(read(source, columns=columns, encoding=encoding), "Reading", "records"), path)
     if not capture.turns:
         raise CaptureError(nothing_read(capture.contents.problems))

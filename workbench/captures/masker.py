@@ -60,7 +60,7 @@ class Masker:
 
         With `missing`, each None becomes that and its row.
         """
-        distinct = [value for value in dict.fromkeys(values) if value]
+        distinct = list(filter(None, dict.fromkeys(values)))
         taken: Counter[str] = Counter()
         swaps: dict[str | None, str] = {}
         for value, safe in zip(distinct, self.mask(distinct), strict=True):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -63,15 +64,15 @@ class _Disguise:
 
     def events(self, events: Sequence[Event]) -> Iterator[Event]:
         """The events with their names, replies and contexts masked too."""
-        names = list({name for event in events for name in _fields(event, _NAMES).values() if isinstance(name, str)})
+        names = sorted({name for event in events for name in _fields(event, _NAMES).values() if isinstance(name, str)})
         safe = dict(zip(names, self.masked.masker.names(names), strict=True))
-        known: dict[Any, set[str]] = {}
+        known: dict[Any, set[str]] = defaultdict(set)
         for number, secrets in self.masked.known.items():
-            known.setdefault(turn_key(self.masked.contents.results[number].record), set()).update(secrets)
+            known[turn_key(self.masked.contents.results[number].record)] |= secrets
         for event in events:
             fields = {field: safe.get(name, name) for field, name in _fields(event, _NAMES).items()}
             # A model call and a moment both begin with the key of their turn.
-            own = set() if isinstance(event, Record) else known.get(event[:3], set())
+            own = set() if isinstance(event, Record) else known[event[:3]]
             fields |= {field: self._value(value, own) for field, value in _fields(event, _VALUES).items()}
             yield event._replace(**fields)
 
