@@ -1,8 +1,9 @@
 """Rebuild an object from the `str()` that the SDK stored for it. The text is parsed, never evaluated."""
 
-import codecs
 import re
 from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import PurePosixPath, PureWindowsPath
@@ -19,11 +20,13 @@ _START = re.compile(
 )
 # Python uses double quotes only around a single one. A search that started at escaped quotes would be quadratic.
 _STRING = re.compile(
-    r"""('(?<!\\')[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'|"(?<!\\")(?=[^"']*+')[^"\\\n]*+(?:\\.[^"\\\n]*+)*+")"""
+    r"""'(?<!\\')[^'\\\n]*+(?:\\[\\'nrtxuU][^'\\\n]*+)*+'"""
+    r'|"(?<!\\")(?=[^"\']*+\')[^"\\\n]*+(?:\\[\\nrtxuU][^"\\\n]*+)*+"'
 )
+# The start and the end of the text count as brackets around it.
 _TOKEN = re.compile(
-    r"(?P<separator>,\s++|:\ |\ |)(?:(?P<field>[^\W\d]\w*+)=)?"
-    + rf"(?: (?P<string>b?{_STRING.pattern})"
+    r"(?P<start>\A)|(?P<separator>,\s++|:\ |\ |)(?:(?P<field>[^\W\d]\w*+)=)?"
+    + rf"(?: (?P<string>b?(?:{_STRING.pattern}))"
     + r"""
       | (?P<opaque>
             (?<=':\ )(?=[^\n,'"{}]{0,200}\w\ \ )[^\n,'"{}]*+\n[^'"{}]+?(?=,\ '|\})  # a DataFrame
@@ -32,24 +35,25 @@ _TOKEN = re.compile(
         )
       | (?<=TzInfo\()(?P<offset>[+-]\d\d:\d\d)
       | (?P<number>-?(?:\d[\d.]*+(?:e[-+]\d++)?|inf\b|nan\b))
-      | (?P<call>[^\W\d](?:[\w.]|<locals>)*+(?:\[[\w\[\], .]*+\])?)\(
+      | (?P<call>(?:\w++\.|<locals>\.)*(?P<name>\w++)(?:\[[\w\[\], .]*+\])?\()
       | (?P<word>None\b|True\b|False\b|datetime\.timezone\.utc\b|UTC\b)
-      | <(?P<member>\w++\.\w++):\x20
-      | (?P<bracket>[\[({])
+      | (?P<member><(?P<enum>\w++)\.(?P<key>\w++):\x20)
+      | (?P<list>\[) | (?P<tuple>\() | (?P<braces>\{)
       | (?P<closer>,\)|[\])}>]|\Z)
       | (?P<other>[\s\S])
     )""",
     re.VERBOSE,
 )
-# How Python lays out a list, a tuple, a set, a dict, a call, an enum member and the whole text.
-# `v` stands for a value and `=` for a named one. pprint may break a line after a comma.
-_LAYOUT = re.compile(
-    r"""\[(v(,v)*)?\] | \((v,|v(,v)+)?\) | \{(v(,v)*)?\} | \{v:v(,v:v)*\}
-      | f(v(,v)*(,=)*|=(,=)*)?\) | <v> | v | =(\ =)*""",
-    re.VERBOSE,
-)
+# How Python lays out what each of these tokens opens. `v` stands for a value and `=` for a named one.
+_LAYOUTS = {
+    "start": "v|=( =)*",
+    "list": r"(v(,v)*)?\]",
+    "tuple": r"(v,|v(,v)+)?\)",
+    "braces": r"(v(,v)*|v:v(,v:v)*)?\}",
+    "call": r"(v(,v)*(,=)*|=(,=)*)?\)",
+    "member": "v>",
+}
 _CALL = re.compile(r"[\w.<>]++\(")
-_BAD_ESCAPE = re.compile(r"""\\[^'nrtxuU]""")
 _WORDS = {"None": None, "True": True, "False": False}
 _BUILDERS: dict[str, Any] = {
     "date": date,
@@ -79,14 +83,16 @@ def looks_like_repr(text: str) -> bool:
 def rebuild(text: str) -> Any:
     """The object that Python would print as `text`. Raises ValueError for any other text, a cut-off repr included."""
     _require(looks_like_repr(text))
-    try:
+    with suppress(ValueError):
         return _plain(text)
-    except ValueError:
-        _require(text[0] not in "{[" or text[-1] in "}]")
+    _require(text[0] not in "{[" or text[-1] in "}]")
+    tokens = _TOKEN.finditer(text)
     try:
-        return _Parser(text).document()
-    except (TypeError, ArithmeticError, LookupError, OSError, RecursionError, SyntaxError):
+        value = _value(next(tokens), tokens)
+    except (TypeError, ArithmeticError, LookupError, OSError, RecursionError):
         raise ValueError("not a repr") from None
+    _require(type(value) not in (standins.Opaque, str, int, float))
+    return value
 
 
 def _require(condition: object) -> None:
@@ -111,89 +117,70 @@ def _double_quoted(string: re.Match[str]) -> str:
     return f'"{inside}"'
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self.tokens = _TOKEN.finditer(text)
-        self.end = 0
-        # Only a dataclass prints its name at the top level. A pydantic model prints as `a=1 b=2`.
-        self.instance = standins.dataclass if _CALL.match(text) else standins.model
-
-    def document(self) -> Any:
-        items, fields, _ = self.contents("")
-        value = standins.model("Model", fields) if fields else items[0]
-        _require(type(value) not in (standins.Opaque, str, int, float))
-        return value
-
-    def contents(self, layout: str) -> tuple[list[Any], dict[str, Any], str]:
-        """The plain values and the named ones up to the next closing bracket, and their layout."""
-        items: list[Any] = []
-        fields: dict[str, Any] = {}
-        for match in self.tokens:
-            if match.lastgroup == "closer":
-                _require(_LAYOUT.fullmatch(layout + match[0]) and len(fields) == layout.count("="))
-                self.end = match.end()
-                return items, fields, layout
-            layout += match["separator"][:1]
-            if name := match["field"]:
-                fields[name] = self.value(match)
-                layout += "="
-            else:
-                items.append(self.value(match))
-                layout += "v"
-        raise ValueError("not a repr")
-
-    def value(self, match: Any) -> Any:
-        kind = match.lastgroup
-        token = match[kind]
-        if kind == "string":
-            return _string(token)
-        if kind == "number":
-            number = int(token) if token.lstrip("-").isdigit() else float(token)
-            _require(repr(number) == token)
-            return number
-        if kind == "word":
-            return _WORDS.get(token, UTC)
-        if kind == "offset":
-            return datetime.strptime(token, "%z").tzinfo
-        if kind == "bracket":
-            return self.collection(token)
-        if kind == "call":
-            return self.call(token, match)
-        if kind == "member":
-            name, key = token.split(".")
-            (value,), _, _ = self.contents("<")
-            return standins.member(name, key, value)
-        _require(kind == "opaque")
-        return standins.Opaque(token)
-
-    def collection(self, bracket: str) -> Any:
-        items, _, layout = self.contents(bracket)
-        if bracket == "[":
+def _value(first: Any, tokens: Iterator[re.Match[str]]) -> Any:
+    """The value that is this token, or that it opens."""
+    kind = first.lastgroup
+    if kind not in _LAYOUTS:
+        return _SCALARS[kind](first[kind])
+    items, fields, layout = [], {}, ""
+    while (token := next(tokens)).lastgroup != "closer":
+        layout += token["separator"][:1]
+        if name := token["field"]:
+            fields[name] = _value(token, tokens)
+            layout += "="
+        else:
+            items.append(_value(token, tokens))
+            layout += "v"
+    _require(re.fullmatch(_LAYOUTS[kind], layout + token[0]) and len(fields) == layout.count("="))
+    match kind:
+        case "start":
+            return standins.model("Model", fields) if fields else items[0]
+        case "list":
             return items
-        if bracket == "(":
+        case "tuple":
             return tuple(items)
-        if items and ":" not in layout:
+        case "braces" if items and ":" not in layout:
             return set(items)
-        pairs = dict(zip(items[::2], items[1::2], strict=True))
-        _require(2 * len(pairs) == len(items))  # No key is printed twice.
-        return pairs
+        case "braces":
+            pairs = dict(zip(items[::2], items[1::2], strict=True))
+            _require(2 * len(pairs) == len(items))  # No key is printed twice.
+            return pairs
+        case "member":
+            return standins.member(first["enum"], first["key"], *items)
+    return _called(first, items, fields, token.end())
 
-    def call(self, path: str, match: Any) -> Any:
-        items, fields, _ = self.contents("f")
-        start = match.start("call")
-        name = path.partition("[")[0].rpartition(".")[2]
-        if name in _BUILDERS:
-            return _BUILDERS[name](*items, **fields)
-        if not items and (name[:1].isupper() or name == "namespace"):
-            return self.instance(name, fields)
-        if len(items) == 1 and not fields and start > 0:  # Such as AnyUrl('...') or np.float64(1.5).
-            return items[0]
-        return standins.Opaque(match.string[start : self.end])
+
+def _called(call: re.Match[str], items: list[Any], fields: dict[str, Any], end: int) -> Any:
+    """The object that prints as a call with these arguments."""
+    name, start = call["name"], call.start("call")
+    if name in _BUILDERS:
+        return _BUILDERS[name](*items, **fields)
+    if not items and (name[0].isupper() or name == "namespace"):
+        # Only a dataclass prints its name at the top level. A pydantic model prints as `a=1 b=2`.
+        build = standins.dataclass if _CALL.match(call.string) else standins.model
+        return build(name, fields)
+    if len(items) == 1 and not fields and start > 0:  # Such as AnyUrl('...') or np.float64(1.5).
+        return items[0]
+    return standins.Opaque(call.string[start:end])
 
 
 def _string(token: str) -> str | bytes:
     text = token.removeprefix("b")[1:-1]
     if "\\" in text:
-        _require(not _BAD_ESCAPE.search(text.replace("\\\\", "")))  # The codec would warn about one.
-        text = codecs.decode(text.encode("latin-1", "backslashreplace"), "unicode_escape")
+        text = text.encode("latin-1", "backslashreplace").decode("unicode_escape")
     return text.encode("latin-1") if token[0] == "b" else text
+
+
+def _number(token: str) -> float:
+    number = int(token) if token.lstrip("-").isdigit() else float(token)
+    _require(repr(number) == token)
+    return number
+
+
+_SCALARS: dict[str, Callable[[str], Any]] = {
+    "string": _string,
+    "number": _number,
+    "word": lambda token: _WORDS.get(token, UTC),
+    "offset": lambda token: datetime.strptime(token, "%z").tzinfo,
+    "opaque": standins.Opaque,
+}
