@@ -46,5 +46,5 @@ def test_a_marker_finds_its_failure_and_none_finds_its_lookalike(pattern, matche
 
 @pytest.mark.parametrize("breach", read_vocabulary("contracts")["breaches"], ids=lambda breach: breach["matches"])
 def test_a_breach_fails_its_example_and_none_fails_its_lookalike(breach):
-    assert unwrap(breach["matches"]).fault == "tool_failed"
+    assert unwrap(breach["matches"]).fault.reason == "tool_failed"
     assert unwrap(breach["misses"]).fault is None

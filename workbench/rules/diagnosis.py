@@ -46,7 +46,8 @@ def diagnose(record: Record) -> Diagnosis:
             return _unusable(record, "object", "has no JSON form", encodable(str(record.output)))
     if len(text) > MAX_SIZE:
         return _unusable(record, OVERSIZE, f"is larger than {MAX_SIZE // 2**20} MB")
-    shape, body, prose, fault, evidence = unwrap(text)
+    shape, body, objection, prose = unwrap(text)
+    fault, evidence = objection or (None, "")
     if fault or prose:  # Text that parsed as JSON is known to be encodable.
         if evidence.startswith("is nested too deeply"):
             return _unusable(record, OVERSIZE, _TOO_DEEP)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from workbench.rules import contracts
 from workbench.rules.jsontext import encodable, parse, to_json
 from workbench.rules.markers import exit_status, marker
-from workbench.rules.reasons import INVALID_JSON, TOOL_FAILED
+from workbench.rules.reasons import INVALID_JSON, TOOL_FAILED, Objection, gravest
 from workbench.rules.reprs import rebuild
 from workbench.rules.vocabulary import read_patterns, read_vocabulary
 
@@ -17,12 +17,6 @@ _MAX_WRAPPERS = 16
 _WORDS = read_vocabulary("unwrap")
 _NAMES = {name: frozenset(words) for name, words in _WORDS["names"].items()}
 _OPENS_AS = read_patterns(_WORDS, "opens_as")
-_SHAPES: dict[str, Any] = {
-    "dict": dict,
-    "pydantic": BaseModel,
-    "list": list | tuple | set | frozenset,
-    "number": int | float,
-}
 
 
 class Unwrapped(NamedTuple):
@@ -31,24 +25,31 @@ class Unwrapped(NamedTuple):
     shape: str
     body: str
     """What is inside any wrappers: JSON text, unless it is `prose`."""
+    fault: Objection | None = None
+    """That it failed or is cut off."""
     prose: bool = False
-    fault: str | None = None
-    """`tool_failed`, `invalid_json` or None."""
-    evidence: str = ""
 
 
 def as_text(output: Any) -> tuple[str, str]:
     """The shape of an object that is not a str, and its text: JSON where it has a JSON form."""
-    for shape, kinds in _SHAPES.items():
-        if isinstance(output, kinds):
-            return shape, to_json(output)
-    if dataclasses.is_dataclass(output):
-        return "dataclass", to_json(output)
-    if output is None:
-        return "empty", ""
-    if isinstance(output, bytes | bytearray):
-        return "bytes", output.decode(errors="backslashreplace")
-    return "object", encodable(str(output))
+    match output:
+        case dict():
+            shape = "dict"
+        case BaseModel():
+            shape = "pydantic"
+        case list() | tuple() | set() | frozenset():
+            shape = "list"
+        case int() | float():
+            shape = "number"
+        case _ if dataclasses.is_dataclass(output):
+            shape = "dataclass"
+        case None:
+            return "empty", ""
+        case bytes() | bytearray():
+            return "bytes", output.decode(errors="backslashreplace")
+        case _:
+            return "object", encodable(str(output))
+    return shape, to_json(output)
 
 
 def unwrap(text: str, path: str = "$", depth: int = 0) -> Unwrapped:
@@ -64,7 +65,7 @@ def unwrap(text: str, path: str = "$", depth: int = 0) -> Unwrapped:
 def _not_json(text: str, complaint: str, path: str, depth: int) -> Unwrapped:
     where = "" if path == "$" else f"{path} "
     if not text or text.isspace():
-        return Unwrapped("empty", text, False, INVALID_JSON, f"{where}is empty")
+        return Unwrapped("empty", text, Objection(INVALID_JSON, f"{where}is empty"))
     structured = _OPENS_AS["data"].match(text) and not _OPENS_AS["lookalike"].match(text)
     if structured:
         with suppress(ValueError, RecursionError):
@@ -72,14 +73,12 @@ def _not_json(text: str, complaint: str, path: str, depth: int) -> Unwrapped:
             inner = _parsed(parse(body), body, path, depth)
             return inner._replace(shape="repr") if inner.shape == "json" else inner
     if evidence := marker(text):
-        return Unwrapped("text", text, True, TOOL_FAILED, where + evidence)
+        return Unwrapped("text", text, Objection(TOOL_FAILED, where + evidence), prose=True)
     if structured:
-        return Unwrapped("broken json", text, False, INVALID_JSON, where + _reworded(complaint))
-    if fence := _OPENS_AS["fence"].match(text):
-        inside, _, after = text[fence.end() :].partition("\n```")
-        if not after.strip():  # It stays prose, since whoever gets it gets the fence too.
-            return unwrap(inside, path, depth)._replace(shape="text", body=text, prose=True)
-    return Unwrapped("text", text, True)
+        return Unwrapped("broken json", text, Objection(INVALID_JSON, where + _reworded(complaint)))
+    # Fenced JSON is checked but stays prose, since whoever gets it gets the fence too.
+    fenced = _OPENS_AS["fence"].match(text)
+    return Unwrapped("text", text, fenced and unwrap(fenced[1], path, depth).fault, prose=True)
 
 
 def _reworded(complaint: str) -> str:
@@ -93,35 +92,38 @@ def _parsed(value: Any, text: str, path: str, depth: int) -> Unwrapped:
     if depth > _MAX_WRAPPERS:
         return Unwrapped("json", text)
     depth += 1
-    if type(value) is str:
-        inner = unwrap(value, path, depth)
-        if inner.prose:
-            return inner._replace(shape="json", body=text, prose=False)
-        return inner._replace(shape="json in json")
-    if _is_block(value):
-        return _blocks({path: value}, text, depth)
-    if type(value) is dict:
-        blocks = value.get("content")
-        if type(blocks) is list and value.keys() <= _NAMES["result_keys"] and all(map(_is_block, blocks)):
+    fault = None
+    match value:
+        case _ if _is_block(value):
+            return _blocks({path: value}, text, depth)
+        case dict() if value.keys() <= _NAMES["result_keys"] and _are_blocks(value.get("content")):
             return _call_result(value, text, path, depth)
-        return _envelope(value, text, path, depth)
-    if type(value) is list and value:
-        if all(map(_is_block, value)):
+        case dict():
+            fault = _envelope_fault(value, path, depth)
+        case [_, *_] if _are_blocks(value):
             return _blocks({f"{path}[{index}]": block for index, block in enumerate(value)}, text, depth)
-        if len(value) == 1 and type(value[0]) is dict and contracts.is_bare(value[0]):
-            return _envelope(value[0], text, f"{path}[0]", depth)
-    return Unwrapped("json", text)
+        case [dict(only)] if contracts.is_bare(only):
+            fault = _envelope_fault(only, f"{path}[0]", depth)
+        case str():
+            inner = unwrap(value, path, depth)
+            if not inner.prose:
+                return inner._replace(shape="json in json")
+            fault = inner.fault
+    return Unwrapped("json", text, fault)
 
 
-def _envelope(value: dict[str, Any], text: str, path: str, depth: int) -> Unwrapped:
+def _envelope_fault(value: dict[str, Any], path: str, depth: int) -> Objection | None:
     evidence, holders = contracts.inspect(value)
     if evidence:
-        return Unwrapped("json", text, False, TOOL_FAILED, path + evidence)
+        return Objection(TOOL_FAILED, path + evidence)
     for key in holders:
-        inner = _parsed(value[key], "", f"{path}.{key}", depth)
-        if inner.fault:
-            return inner._replace(shape="json", body=text, prose=False)
-    return Unwrapped("json", text)
+        if fault := _parsed(value[key], "", f"{path}.{key}", depth).fault:
+            return fault
+    return None
+
+
+def _are_blocks(value: Any) -> bool:
+    return type(value) is list and all(map(_is_block, value))
 
 
 def _is_block(value: Any) -> bool:
@@ -137,43 +139,33 @@ def _is_block(value: Any) -> bool:
 
 def _call_result(value: dict[str, Any], text: str, path: str, depth: int) -> Unwrapped:
     structured = value.get("structuredContent") or value.get("structured_content")
-    inner = Unwrapped("json", text)
-    if value["content"]:
+    if structured and not value["content"]:
+        inner = unwrap(to_json(structured), f"{path}.structuredContent", depth)
+    else:
         inner = _parsed(value["content"], text, f"{path}.content", depth)
-    elif structured:
-        inner = _parsed(structured, to_json(structured), f"{path}.structuredContent", depth)
     # Its flag and its structured content are fields such as any envelope has.
-    outer = _envelope(value | {"content": None}, text, path, depth)
-    return Unwrapped("mcp", inner.body, inner.prose, *_worst([outer, inner]))
+    outer = _envelope_fault(value | {"content": None}, path, depth)
+    return inner._replace(shape="mcp", fault=gravest([outer, inner.fault]))
 
 
 def _blocks(blocks: dict[str, Any], text: str, depth: int) -> Unwrapped:
     """What the blocks at these paths hold together."""
-    parts, faults = [], []
+    parts, flags = [], []
     for path, block in blocks.items():
         if "type" not in block:
-            response = block["functionResponse"].get("response")
-            parts.append(_parsed(response, to_json(response), f"{path}.functionResponse.response", depth))
+            response = to_json(block["functionResponse"].get("response"))
+            parts.append(unwrap(response, f"{path}.functionResponse.response", depth))
         elif block["type"] in _NAMES["text_types"]:
             parts.append(unwrap(block["text"], f"{path}.text", depth))
         if any(map(block.get, _NAMES["flags"])):
-            faults.append(Unwrapped("mcp", text, False, TOOL_FAILED, f"{path} is flagged as an error"))
-    # Some servers flag whatever a command wrote to stderr, though it succeeded.
-    if faults and len(parts) > 1 and exit_status(parts[-1].body) == 0:
-        faults.clear()
-    worst = _worst(faults + parts)
-    if len(parts) < len(blocks):  # Images and files have no other form than their blocks.
-        return Unwrapped("mcp", text, False, *worst)
+            flags.append(Objection(TOOL_FAILED, f"{path} is flagged as an error"))
     bodies = [part.body for part in parts]
+    # Some servers flag whatever a command wrote to stderr, though it succeeded.
+    if flags and len(parts) > 1 and exit_status(bodies[-1]) == 0:
+        flags.clear()
+    fault = gravest(flags + [part.fault for part in parts])
+    if len(parts) < len(blocks):  # Images and files have no other form than their blocks.
+        return Unwrapped("mcp", text, fault)
     prose = any(part.prose for part in parts)
     body = "\n".join(bodies) if prose or len(parts) == 1 else f"[{', '.join(bodies)}]"
-    return Unwrapped("mcp", body, prose, *worst)
-
-
-def _worst(parts: list[Unwrapped]) -> tuple[str | None, str]:
-    """The gravest fault among the parts, and its evidence."""
-    for fault in (TOOL_FAILED, INVALID_JSON):
-        for part in parts:
-            if part.fault == fault:
-                return fault, part.evidence
-    return None, ""
+    return Unwrapped("mcp", body, fault, prose)
