@@ -3,6 +3,7 @@
 import html
 import json
 import random
+import re
 
 import pytest
 from helpers import capture_of, token
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from workbench.gate.expectations import matcher
-from workbench.rules.patterns.words import VOCABULARY, expressions
+from workbench.rules.patterns.words import VOCABULARY
+from workbench.rules.vocabulary import read_patterns
 
 NAMES = ["Alice", "Mohamed", "Ingrid", "张伟", "bob"]
 
@@ -241,6 +243,7 @@ def test_every_result_matches_the_pattern_of_its_kind(outputs):
 
 @pytest.mark.parametrize("section", ["fields", "exact", "text"])
 def test_the_vocabulary_does_what_its_examples_say(section):
-    for name, pattern in expressions(section).items():
-        assert pattern.fullmatch(VOCABULARY[section][name]["matches"])
-        assert not pattern.fullmatch(VOCABULARY[section][name]["misses"])
+    for name, pattern in read_patterns(VOCABULARY, section, re.VERBOSE).items():
+        [entry] = VOCABULARY[section][name]
+        assert pattern.fullmatch(entry["matches"])
+        assert not pattern.fullmatch(entry["misses"])

@@ -9,22 +9,10 @@ _HEAD, _MESSAGE, _TAIL, _FOOTER = 4000, 1100, 1000, 400
 _WORDS = read_vocabulary("markers")
 _FRAME = read_patterns(_WORDS, "frame")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
-
-
-class _Section:
-    """The patterns of a section, tried in one go."""
-
-    def __init__(self, name: str, flags: int = re.IGNORECASE) -> None:
-        patterns = read_patterns(_WORDS, name)
-        self._evidence = ["", *patterns]
-        self._any = re.compile("|".join(f"({pattern.pattern})" for pattern in patterns.values()), flags)
-
-    def evidence(self, text: str) -> str:
-        match = self._any.match(text)
-        return self._evidence[match.lastindex or 0] if match else ""
-
-
-_CASED, _STARTS, _ENDS = _Section("cased"), _Section("starts", re.NOFLAG), _Section("ends")
+_CASED = read_patterns(_WORDS, "cased")
+_ENDS = read_patterns(_WORDS, "ends")
+# These get the text in lower case, which is quicker than ignoring case.
+_STARTS = read_patterns(_WORDS, "starts", re.NOFLAG)
 
 
 def marker(text: str) -> str:
@@ -37,11 +25,18 @@ def marker(text: str) -> str:
     head = text[:_HEAD]
     # A command that succeeded may have printed anything, so nothing behind a banner or at the end counts then.
     if status is None:
-        if evidence := _ENDS.evidence(text[-_TAIL:]):
+        if evidence := _evidence(_ENDS, text[-_TAIL:]):
             return evidence
         head = _FRAME["banner"].sub("", head, 1)
     head = _FRAME["decoration"].sub("", head, 1)
-    return _CASED.evidence(head) or _STARTS.evidence(head[:_MESSAGE].lower())
+    return _evidence(_CASED, head) or _evidence(_STARTS, head[:_MESSAGE].lower())
+
+
+def _evidence(patterns: dict[str, re.Pattern[str]], text: str) -> str:
+    for evidence, pattern in patterns.items():
+        if pattern.match(text):
+            return evidence
+    return ""
 
 
 def exit_status(text: str) -> int | None:

@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from workbench.rules.patterns.words import words_of
 from workbench.rules.vocabulary import read_vocabulary
 
 _VERBS = read_vocabulary("verbs")
 _PREFIX = re.compile(r"__|[./:]")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 @lru_cache(maxsize=4096)
@@ -17,7 +17,7 @@ def is_read(tool_name: str) -> bool:
 
     A namespace or an MCP server's prefix, as in `orders.get` or `mcp__shop__get_order`, is not looked at.
     """
-    words = [word.lower() for word in _WORD.findall(_PREFIX.split(tool_name)[-1])]
+    words = words_of(_PREFIX.split(tool_name)[-1])
     for word, following in pairwise([*words, ""]):
         if word in _VERBS["writes"] or f"{word} {following}" in _VERBS["writes"]:
             return False

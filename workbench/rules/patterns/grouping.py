@@ -58,12 +58,12 @@ def _by_statuses(results: dict[Outline, list[int]]) -> dict[Outline, list[Outlin
 def _cuts(column: Counter[Any]) -> dict[str, str]:
     """What stands for each text. If there are many, the rare ones are cut shorter until they meet."""
     short = {part: opening(part, 2) for part in column if isinstance(part, str)}
-    long = {text: opening(text, _FURTHEST) if "\n" in text else text for text in short}
-    openings, wordings, cuts = _totals(column, short), _totals(column, long), {}
-    for text, cut in long.items():
+    cuts = {text: opening(text, _FURTHEST) if "\n" in text else text for text in short}
+    openings, wordings = _totals(column, short), _totals(column, cuts)
+    for text, start in short.items():
         # Later lines count only if most texts that open alike go on alike.
-        is_usual = wordings[cut] >= max(_ALIKE, USUAL * openings[short[text]])
-        cuts[text] = cut if is_usual or "\n" not in text else short[text]
+        if "\n" in text and wordings[cuts[text]] < max(_ALIKE, USUAL * openings[start]):
+            cuts[text] = start
     common = max(RECURRING, _COMMON * column.total())
     for length in (2, 1, 0):
         totals = _totals(column, cuts)

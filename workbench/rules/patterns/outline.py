@@ -1,20 +1,22 @@
 """What sets one result apart from its tool's others: its fields, and what its flags and statuses say."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from types import NoneType
 from typing import Any
 
 from workbench.rules.patterns.texts import template
-from workbench.rules.patterns.words import DOUBTFUL, GOOD, TEXT, WORD, expressions, is_listed, snake_case, words_of
+from workbench.rules.patterns.words import DOUBTFUL, GOOD, TEXT, VOCABULARY, WORD, is_listed, snake_case, words_of
+from workbench.rules.vocabulary import read_patterns
 
 Path = tuple[str, ...]
 Outline = tuple[tuple[Path, Any], ...]
 """Each part is `...` for a plain field, `list`, `float`, a template, or other JSON as bytes, where true is not 1."""
 
-_ROLES = expressions("fields")
-_EXACT = expressions("exact")
+_ROLES = read_patterns(VOCABULARY, "fields", re.VERBOSE)
+_EXACT = read_patterns(VOCABULARY, "exact", re.VERBOSE)
 _FEW_FIELDS = 4
 _DEEPEST = 3
 
@@ -37,10 +39,12 @@ class Outliner:
     def _fields(self, value: dict[str, Any], parent: Path) -> Iterator[tuple[Path, Any]]:
         # The values of a map are all of one type. Its keys are data, and may be people's names.
         is_record = len(set(map(type, value.values())) - {float, NoneType}) > 1
-        for key, role in self._roles(tuple(value), is_record):
+        for key, role in self._roles(tuple(value), is_record).items():
             item, path = value[key], (*parent, key)
             if item is None:
                 continue
+            if role == "message" and len(value) > _FEW_FIELDS:
+                role = None
             if role and (role != "flag" or type(item) is bool):
                 yield path, self._said(item, role)
             elif not parent and type(item) is str and item.lower() in GOOD:
@@ -50,15 +54,13 @@ class Outliner:
             if type(item) is dict and len(path) < _DEEPEST:
                 yield from self._fields(item, path)
 
-    def _named(self, keys: tuple[str, ...], is_record: bool) -> list[tuple[str, str | None]]:
+    def _named(self, keys: tuple[str, ...], is_record: bool) -> dict[str, str | None]:
         """The keys that name a field, each with what it tells."""
-        roles = []
+        roles = {}
         for key in filter(TEXT["name"].fullmatch, keys):
             is_usual = self._usual.issuperset(WORD.findall(key))
             if is_usual or all(map(is_listed, words_of(key))) or (is_record and key[0].islower()):
-                roles.append((key, role_of(key)))
-        if len(keys) > _FEW_FIELDS:
-            return [(key, None if role == "message" else role) for key, role in roles]
+                roles[key] = role_of(key)
         return roles
 
     def _said(self, value: Any, role: str) -> Any:

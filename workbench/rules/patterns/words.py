@@ -4,17 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from workbench.rules.vocabulary import read_vocabulary
+from workbench.rules.vocabulary import read_patterns, read_vocabulary
 
 VOCABULARY = read_vocabulary("patterns/words")
 USUAL = 2 / 3
 """The share of results in which a word or a wording must stand to be the tool's own."""
 RECURRING = 3
 """In how many conversations it must stand."""
-
-
-def expressions(section: str) -> dict[str, re.Pattern[str]]:
-    return {name: re.compile(entry["pattern"], re.VERBOSE) for name, entry in VOCABULARY[section].items()}
 
 
 def _forms(name: str) -> set[str]:
@@ -25,7 +21,7 @@ def _forms(name: str) -> set[str]:
     return forms
 
 
-TEXT = expressions("text")
+TEXT = read_patterns(VOCABULARY, "text", re.VERBOSE)
 DOUBTFUL = _forms("doubtful")
 # "Completing" is not yet "completed".
 GOOD = {word for word in _forms("good") if not word.endswith("ing")}
