@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import pandas as pd
 import pytest
 from secret_samples import fill, samples
 
@@ -115,13 +116,14 @@ def test_exactly_the_secret_goes(template, secret):
         '{"dependencies": {"minipass": "^7.0.3", "generate-password": "~1.7.1"}}',
         "src/auth/password.py:12:def check(user):",
         "Season pass: $129.99",
+        "lowpass\nmidi_pass\nslider16table\nslider32table\n",
         "API_NAME = 'apikeys'\n\nTRACK_TO_VERSION = {}",
         "busctl --allow-interactive-authorization=no --augment-creds=no",
         r"(?P<password>[^\s/]*))?@)?",
         r'{"password": "\u005bREDACTED\u005d"}',
         "data:image/png;base64," + base64.b64encode(DRAW.randbytes(200_000)).decode(),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_look_alikes_stay(text):
     assert redact(text).value is text
@@ -180,6 +182,15 @@ def test_ids_and_words_stay(name, shape):
 )
 def test_a_password_goes_in_unlisted_notations_and_commands(template):
     assert redact(template.replace("§", PASSWORD)).value == template.replace("§", MARKER)
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("wrap", [str, lambda table: json.dumps({"stdout": table})])
+def test_the_secret_columns_of_a_table_that_pandas_prints_go(index, wrap):
+    passwords, keys = [PASSWORD, "swordfish42"], [TOKEN, TOKEN[::-1]]
+    table = pd.DataFrame({"full_name": ["Ann Lee", "Bo"], "api_key": keys, "id": [7, 8], "password": passwords})
+    redaction = redact(wrap(table.to_string(index=index)))
+    assert {change.secret for change in redaction.changes} == {*passwords, *keys}
 
 
 @pytest.mark.parametrize(

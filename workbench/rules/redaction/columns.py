@@ -1,4 +1,4 @@
-"""Secrets that the title of their column gives away: CSV, Markdown, HTML, aligned text, SQL and JSON rows."""
+"""Secrets that the title of their column gives away: CSV, Markdown, HTML, aligned text, pandas, SQL and JSON rows."""
 
 from collections.abc import Iterator
 
@@ -19,18 +19,18 @@ def cells_below(text: str, end: int, claim: Claim, done: dict[object, int]) -> I
         if not head:
             continue
         divider, at = regex(layout.divider), head.end()
+        # Where cells are aligned to the right, a row goes on after its cell for as long as the titles do.
+        rows = regex(layout.row.replace("TAIL", str(len(head[0]) - 1)))
         lead = text[end - 400 : end].rpartition("\n" if head[0].endswith("\n") else "\0")[2]
         earlier, later = len(divider.findall(lead)), len(divider.findall(head[1]))
         cell = regex(f"(?s)(?:^|{layout.divider}) *+({{cell_string}}?(?:(?!{layout.divider}).)*+)")
         width = 0
-        while at >= done.get((layout.pattern, later), 0) and (row := regex(layout.row).match(text, at)):
+        while at >= done.get((rows, later), 0) and (row := rows.match(text, at)):
             cells = list(cell.finditer(row[1]))
             # The titles may start anywhere in a line, such as after the key of the JSON string that holds them.
             width = width or min(len(cells), earlier + 1 + later)
             if len(cells) < width or width <= max(later, 1):
                 break
-            at = done[layout.pattern, later] = row.end()
+            at = done[rows, later] = row.end()
             left, right = cells[width - later - 1].span(1)
             yield from secret_at(text, row.start(1) + left, claim.needing(layout.proof), row.start(1) + right)
-        if at > head.end():
-            return
