@@ -65,20 +65,19 @@ def with_attributes(value: Any, changes: dict[str, Any]) -> Any:
     return twin
 
 
-def to_data(value: Any, convert: Callable[[Any], Any], depth: int = 0) -> Any:
+def to_data(value: Any, convert: Callable[[Any], Any]) -> Any:
     """`value` with `convert` applied to it, and again to each part of the dict or list that this gives.
 
-    Raises RecursionError for a value that contains itself or is nested more than `MAX_DEPTH` levels deep.
+    Raises RecursionError for a value that contains itself or is nested too deeply.
     """
     if type(value) in _AS_THEY_ARE:
         return value
-    if depth > MAX_DEPTH:
-        raise RecursionError(f"The value contains itself or is nested more than {MAX_DEPTH} levels deep.")
     value = convert(value)
-    if isinstance(value, dict):
-        return {key: to_data(part, convert, depth + 1) for key, part in value.items()}
-    if isinstance(value, list):
-        return [to_data(part, convert, depth + 1) for part in value]
+    match value:
+        case dict():
+            return {key: to_data(part, convert) for key, part in value.items()}
+        case list():
+            return [to_data(part, convert) for part in value]
     return value
 
 

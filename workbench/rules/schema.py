@@ -72,10 +72,13 @@ def _validated(body: str, adapter: TypeAdapter[Any]) -> Any:
 
 def _rounded(exact: Any, kept: Any) -> bool:
     """Whether any number of the document is another in the validated instance."""
-    if isinstance(exact, dict) and isinstance(kept, dict):
-        return any(_rounded(value, kept.get(key)) for key, value in exact.items())
-    if isinstance(exact, list) and isinstance(kept, list | tuple):
-        return any(map(_rounded, exact, kept))
-    if type(exact) in (int, Decimal) and isinstance(kept, int | float | Decimal):
-        return bool(Decimal(repr(kept) if type(kept) is float else kept) != exact)
+    match exact, kept:
+        case dict(), dict():
+            return any(_rounded(value, kept.get(key)) for key, value in exact.items())
+        case list(), list() | tuple():
+            return any(map(_rounded, exact, kept))
+        case int() | Decimal(), float():
+            return bool(Decimal(str(kept)) != exact)
+        case int() | Decimal(), int() | Decimal():
+            return bool(kept != exact)
     return False

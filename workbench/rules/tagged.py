@@ -28,6 +28,7 @@ _TYPES: dict[str, Any] = {
     "tuple": (tuple, list, tuple),
     "set": (set, list, set),
     "frozenset": (frozenset, list, frozenset),
+    "dict": (dict, lambda pairs: list(map(list, pairs.items())), dict),
 }
 """Each tag's type, how its value is written, and how that is read."""
 
@@ -38,14 +39,15 @@ def encode(value: Any) -> Any:
 
 
 def _tagged(value: Any) -> Any:
-    if isinstance(value, enum.Enum):
-        return _instance("enum", value, {value.name: value.value})
-    if isinstance(value, str | int | list) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    if isinstance(value, dict):
-        if _TAG not in value and all(type(key) is str for key in value):
+    match value:
+        case enum.Enum():
+            return _instance("enum", value, {value.name: value.value})
+        case str() | int() | list():
             return value
-        return {_TAG: "dict", "value": [list(pair) for pair in value.items()]}
+        case float() if math.isfinite(value):
+            return value
+        case dict() if _TAG not in value and all(type(key) is str for key in value):
+            return value
     if (fields := attributes(value)) is not None:
         return _instance("pydantic" if isinstance(value, BaseModel) else "dataclass", value, fields)
     for tag, (kind, write, _) in _TYPES.items():
@@ -67,16 +69,14 @@ def decode(data: Any, missing: list[str]) -> Any:
     if _TAG not in data:
         return {key: decode(item, missing) for key, item in data.items()}
     tag, value = data[_TAG], decode(data["value"], missing)
-    if tag in _TYPES:
-        *_, read = _TYPES[tag]
-        return read(value)
-    if tag == "dict":
-        return dict(value)
     if tag == "object":
         missing.append(tag)
         return standins.Opaque(str(value))
+    if tag in _TYPES:
+        *_, read = _TYPES[tag]
+        return read(value)
     module, _, name = data["class"].partition(":")
-    real = _real(tag, getattr(sys.modules.get(module), "__dict__", {}).get(name), value)
+    real = _real(getattr(sys.modules.get(module), "__dict__", {}).get(name), value)
     if real is not None:
         return real
     missing.append(name)
@@ -87,15 +87,16 @@ def decode(data: Any, missing: list[str]) -> Any:
     return build(name, value)
 
 
-def _real(tag: str, kind: Any, fields: dict[str, Any]) -> Any:
+def _real(kind: Any, fields: dict[str, Any]) -> Any:
     """An instance of a class that is already imported and still has these fields, made without its own code."""
     if not isinstance(kind, type):
         return None
-    if tag == "enum" and issubclass(kind, enum.Enum):
-        return kind.__members__.get(next(iter(fields)))
-    if tag == "pydantic" and issubclass(kind, BaseModel) and kind.model_fields.keys() <= fields.keys():
+    if issubclass(kind, enum.Enum):
+        [key] = fields
+        return kind.__members__.get(key)
+    if issubclass(kind, BaseModel) and kind.model_fields.keys() <= fields.keys():
         return kind.model_construct(**fields)
-    if tag == "dataclass" and dataclasses.is_dataclass(kind) and kind.__dataclass_fields__.keys() == fields.keys():
+    if dataclasses.is_dataclass(kind) and kind.__dataclass_fields__.keys() == fields.keys():
         instance = object.__new__(kind)
         for name, value in fields.items():
             object.__setattr__(instance, name, value)

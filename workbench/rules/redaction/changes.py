@@ -76,7 +76,7 @@ def redact(value: T, secrets: Secrets = DEFAULT, *, tool: str | None = None) -> 
 
 
 def redact_all(
-    texts: Sequence[str], secrets: Secrets = DEFAULT, tools: Sequence[str] | None = None
+    texts: Sequence[str], secrets: Secrets = DEFAULT, tools: Sequence[str] = ()
 ) -> dict[int, Redaction[str] | None]:
     """By index, the redaction of each text that holds a secret, or None where the scan failed.
 
@@ -90,7 +90,7 @@ def redact_all(
                 return {0: None}
     # The batch is too large, or one of its texts has failed, which must not cost the others their scan.
     half = len(texts) // 2
-    later = redact_all(texts[half:], secrets, tools and tools[half:])
+    later = redact_all(texts[half:], secrets, tools[half:])
     return redact_all(texts[:half], secrets, tools) | {half + index: later[index] for index in later}
 
 
@@ -99,9 +99,7 @@ def secrets_in(text: str, secrets: Secrets, tool: str | None = None) -> list[Str
     return dict(_located([text], secrets, [tool or ""])).get(0, [])
 
 
-def _located(
-    texts: Sequence[str], secrets: Secrets, tools: Sequence[str] | None
-) -> Iterator[tuple[int, list[Stretch]]]:
+def _located(texts: Sequence[str], secrets: Secrets, tools: Sequence[str]) -> Iterator[tuple[int, list[Stretch]]]:
     for index, found in sorted(scan(texts, secrets).items()):
         stretches = locate(texts[index], everywhere(texts[index], found))
         for entry in dict(secrets.allow).get(tools[index], ()) if tools else ():

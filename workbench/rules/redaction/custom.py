@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from workbench.rules.redaction.named import Name, named_values, snake_case
 from workbench.rules.redaction.patterns import PATTERNS
@@ -25,7 +24,6 @@ def _passes_mod_11(number: str) -> bool:
 _CHECKS = {"card": _passes_luhn, "resident_id": _passes_mod_11}
 
 
-@lru_cache(maxsize=64)
 def _field_names(fields: tuple[str, ...]) -> re.Pattern[str]:
     spellings = [snake_case(field).replace("_", "[_ .-]?") for field in fields]
     either = "|".join(filter(None, [*spellings, *map(re.escape, fields)]))
@@ -38,8 +36,7 @@ def pattern_matches(texts: list[str], starts: list[int], secrets: Secrets) -> It
         for text, offset in zip(texts, starts, strict=False):
             for match in pattern.finditer(text):
                 start, end = match.span(pattern.groupindex.get("secret", 0))
-                if start < end:
-                    yield Stretch(offset + start, offset + end, "pattern")
+                yield Stretch(offset + start, offset + end, "pattern")
 
 
 def own_secrets(text: str, secrets: Secrets) -> Iterator[Stretch]:

@@ -33,8 +33,7 @@ class Reading:
             here = new[-1] + start - old[-1]
             old += [start, end]
             new += [here, here + length]
-        rest = len(self.text)
-        return [*old, old[-1] + rest], [*new, new[-1] + rest]
+        return old, new
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """Where a stretch of this reading lies in the first text."""
@@ -60,7 +59,7 @@ class Reading:
 
 def _carry(start: int, end: int, source: list[int], target: list[int]) -> tuple[int, int]:
     """A stretch of one text as a stretch of another, given the places that correspond."""
-    left, right = bisect_right(source, start) - 1, bisect_left(source, end)
+    left, right = bisect_right(source, start) - 1, bisect_left(source, end, hi=len(source) - 1)
     return target[left] + start - source[left], target[right] + end - source[right]
 
 

@@ -28,7 +28,7 @@ class Secrets:
         allow: Mapping[str, Iterable[str]] | None = None,
         personal: bool | Collection[str] = False,
     ) -> None:
-        kinds = (PERSONAL_KINDS if personal else ()) if isinstance(personal, bool) else _names(personal)
+        kinds = PERSONAL_KINDS if personal is True else _names(personal or ())
         if unknown := sorted(set(kinds) - set(PERSONAL_KINDS)):
             raise ValueError(f"Unknown kind of personal data {unknown[0]!r}. Use True, or some of {PERSONAL_KINDS}.")
         listed = [patterns] if isinstance(patterns, str | re.Pattern) else patterns

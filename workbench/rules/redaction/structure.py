@@ -45,7 +45,8 @@ def _touched(text: str, stretches: list[Stretch]) -> Iterator[tuple[re.Match[str
     steps: list[str | int] = []
     index = end = 0
     while index < len(stretches):
-        token = PATTERNS.syntax_token.search(text, end)
+        # An item without a secret is passed over as one token, which ends with its comma.
+        token = PATTERNS.whole_item.match(text, end, stretches[index].start) or PATTERNS.syntax_token.search(text, end)
         sign, end = token[0], token.end()
         touching = stretches[index : bisect_left(stretches, (end,))]
         if steps and token.lastgroup and PATTERNS.key_end.match(text, end):
@@ -57,14 +58,8 @@ def _touched(text: str, stretches: list[Stretch]) -> Iterator[tuple[re.Match[str
             steps.append("" if sign == "{" else 0)
         elif sign in ("]", "}", ")"):
             del steps[-1:]
-        if steps and index < len(stretches) and sign in ("[", "{", "(", ","):
-            commas = sign.count(",")
-            # Items without a secret are passed over whole.
-            while item := PATTERNS.whole_item.match(text, end, stretches[index].start):
-                end = item.end()
-                commas += 1
-            if isinstance(steps[-1], int):
-                steps[-1] += commas
+        elif steps and isinstance(steps[-1], int) and sign.endswith(","):
+            steps[-1] += 1
 
 
 def _in_string(token: re.Match[str], stretches: list[Stretch], path: str) -> Iterator[Stretch]:
