@@ -116,7 +116,7 @@ def test_exactly_the_secret_goes(template, secret):
         '{"dependencies": {"minipass": "^7.0.3", "generate-password": "~1.7.1"}}',
         "src/auth/password.py:12:def check(user):",
         "Season pass: $129.99",
-        "lowpass\nmidi_pass\nslider16table\nslider32table\n",
+        "lowpass\nmidi_pass\nslicearray\nslider16table\nslider32table\n",
         "API_NAME = 'apikeys'\n\nTRACK_TO_VERSION = {}",
         "busctl --allow-interactive-authorization=no --augment-creds=no",
         r"(?P<password>[^\s/]*))?@)?",
