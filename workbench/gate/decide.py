@@ -85,16 +85,14 @@ def decide(gate: Settings, turn: Turn, situation: Situation) -> Decision:
         return _PASSED
     if failure:
         return failure
-    refusals, crowded = [], set[str]()
+    refusals = []
     for position, terms, refusal in stoppers:
-        if crowded and turn[position].record.qualified in crowded:
-            continue
         decision = refusal or _finalise(gate, terms, turn, position, situation)
         if decision.outcome != REJECTED:
             return decision
-        if decision.reason == DROPPED_SIBLING:  # So are the tool's other results, and checking each is quadratic.
-            crowded.add(turn[position].record.qualified)
         refusals.append(decision)
+        if decision.reason == DROPPED_SIBLING:  # A later tool's result would drop both.
+            break
     return refusals[0]
 
 
