@@ -1,3 +1,4 @@
+import inspect
 import json
 import traceback
 from decimal import Decimal
@@ -218,3 +219,24 @@ def test_a_rule_may_call_the_result_of_a_tool_that_never_ends_a_run_failed():
     gate = wb.Gate(tools=["charge"], rules={"notify": [bounced]})
     assert decided(turn_of(charge="{}", notify={"mail": "bounced"}), gate) == [("rejected", "tool_failed")]
     assert decided(turn_of(charge="{}", notify={"mail": "sent"}), gate) == [("accepted", "ok")]
+
+
+def test_an_mcp_tool_gets_the_settings_for_its_name_with_and_without_its_server():
+    capture = wb.load([{"tool": "mcp_pay__charge", "output": {"n": n}} for n in range(2)])
+    rules = {"charge": [wb.When("n", equals=0, reason="own")]}
+    for options in ({"tools": ["mcp_pay__charge"]}, {"expect": {"mcp_pay__charge": [{"n": ...}]}}):
+        assert list(wb.replay(capture, wb.Gate(rules=rules, **options)).decisions.reason) == ["own", "ok"]
+
+
+def test_tools_may_be_named_by_a_generator():
+    assert wb.Gate(tools=(name for name in "ab")) == wb.Gate(tools=["a", "b"])
+
+
+@pytest.mark.parametrize("kind", [wb.Gate, wb.Once])
+def test_the_help_in_a_notebook_describes_each_option(kind):
+    assert [name for name in inspect.signature(kind).parameters if f"\n{name}: " not in inspect.getdoc(kind)] == []
+
+
+def test_two_results_of_one_tool_are_not_passed_over_for_a_later_tool():
+    rows = [{"run": "r", "turn": 0, "tool": tool, "output": {"n": n}} for n, tool in enumerate("aab")]
+    assert decided(wb.load(rows), wb.Gate()) == [("rejected", "dropped_sibling")]

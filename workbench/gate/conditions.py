@@ -86,9 +86,8 @@ class When:
             expression=" and ".join(_expression(*part) for part in parts),
         )
 
-    def __call__(self, result: Any, call: Call | None = None) -> str | None:
+    def __call__(self, result: Any, call: Call = _UNKNOWN) -> str | None:
         """The reason code if the rule holds for this parsed result, else None."""
-        call = call or _UNKNOWN
         cannot_tell = call.arguments is None and "call.arguments" in self.roots
         return self.code if cannot_tell or compiled(self.expression)(result, call) else None
 

@@ -9,7 +9,8 @@ from uuid import uuid4
 
 from workbench.errors import RuleError
 from workbench.gate.decide import call_of, objection_to, parsed
-from workbench.gate.once import DAY, Once, once_by_tool, resetters
+from workbench.gate.expressions import compiled
+from workbench.gate.once import DAY, Once
 from workbench.gate.paths import Call, leaves, names_of
 from workbench.gate.resets import says_undone
 from workbench.gate.settings import Settings, as_function
@@ -47,16 +48,13 @@ class Ledger:
     """A call is held from before it runs until there is proof that it may be made again. Times are the records'."""
 
     def __init__(self, gate: Settings, store: Store) -> None:
-        self.gate, self.store, self.by_tool = gate, store, once_by_tool(gate.once)
-        self.resetters = resetters(gate.once)
+        self.gate, self.store, self.by_tool = gate, store, gate.once_by_tool()
+        self.tools = gate.resetters().union(self.by_tool)
+        """The tools that it has to hear of."""
 
     def tool_of(self, record: Record) -> str:
         """The name under which a record's tool is in `once`. It is empty for any other tool."""
         return next((name for name in (record.qualified, record.tool, record.own_name) if name in self.by_tool), "")
-
-    def concerns(self, record: Record) -> bool:
-        """Whether a record's tool is in `once`, or undoes one that is."""
-        return record.among(self.by_tool) or record.among(self.resetters)
 
     def link(self, conversation: str, record: Record, links: Sequence[str]) -> None:
         """Let later runs find a conversation by the links of one of its calls."""
@@ -95,17 +93,18 @@ class Ledger:
 
     def settle(self, conversation: str, result: Result, token: str, context: Any) -> None:
         """Note how a call ended that was not stopped: a `once` call, or one that may undo such calls."""
-        record, outcome = result.record, self._outcome(result, context)
-        if outcome == "succeeded" and record.among(self.resetters):
-            self._reset(conversation, result)
-        if self.tool_of(record):
+        outcome = self._outcome(result, context)
+        for tool, once in self.by_tool.items():
+            if outcome == "succeeded" and result.record.among(once.reset_by):
+                self._reset(_prefix(conversation, tool), result)
+        if self.tool_of(result.record):
             key, hold, once = self.entry(conversation, result, token)
             if _did_nothing(result, once, context):
                 self.release(conversation, result, token)
             else:
                 self.store.update(key, lambda held: hold._replace(outcome=outcome), once.ttl + DAY)
 
-    def _reset(self, conversation: str, result: Result) -> None:
+    def _reset(self, prefix: str, result: Result) -> None:
         """Cancelling one order does not undo the charge for another, however deep each tool has its `order`."""
 
         def undo(held: Any) -> Any:
@@ -114,10 +113,8 @@ class Ledger:
 
         given = _by_name(_arguments(result, None))
         if self.gate.terms(result.record).expected or says_undone(result):
-            for tool, once in self.by_tool.items():
-                if result.record.among(once.reset_by):
-                    for key in self.store.starting_with(_prefix(conversation, tool)):
-                        self.store.update(key, undo)
+            for key in self.store.starting_with(prefix):
+                self.store.update(key, undo)
 
     def release(self, conversation: str, result: Result, token: str) -> None:
         """Let a call be made again, unless another than the one with this token holds it."""
@@ -128,7 +125,7 @@ class Ledger:
         """A turn whose calls have all run, with those that an attached gate would have stopped marked as repeats."""
         results, allowed = [], []
         for result in turn:
-            if self.concerns(result.record) and not result.record.refused and result.diagnosis.fault != DUPLICATE:
+            if result.record.among(self.tools) and not result.record.refused and result.diagnosis.fault != DUPLICATE:
                 token = uuid4().hex
                 if self.tool_of(result.record) and self.claim(conversation, result, token):
                     result = result._replace(diagnosis=result.diagnosis._replace(fault=DUPLICATE))
@@ -152,7 +149,7 @@ class Ledger:
 
 
 def _prefix(conversation: str, tool: str) -> str:
-    return f"once:{digest(conversation, 32)}:{digest(tool)}:"
+    return f"workbench:once:{digest(conversation, 32)}:{digest(tool)}:"
 
 
 def _arguments(result: Result, key: Any) -> Arguments:
@@ -195,6 +192,7 @@ def _did_nothing(result: Result, once: Once, context: Any) -> bool:
 def _holds(proof: Any, value: Any, call: Call) -> bool:
     """As a rule, a `When` also holds where it cannot tell. That is no proof."""
     for path, test, operand in getattr(proof, "parts", ()):
-        if not (isinstance(value, dict) if test == "missing" and operand else path.values(value, call)):
+        is_there = any(field is not None for field in compiled(path.listing())(value, call))
+        if not (isinstance(value, dict) if test == "missing" and operand else is_there):
             return False
     return bool(proof(value, call) if as_function("retry_on", proof, "").takes_call else proof(value))

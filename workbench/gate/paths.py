@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import EllipsisType
 from typing import Any, NamedTuple
 
-from workbench.gate.expressions import compiled, literal
+from workbench.gate.expressions import literal
 
 Step = str | int | EllipsisType
 """A key, an index, or `...` for every item of a list."""
@@ -60,17 +60,13 @@ class FieldPath(NamedTuple):
         """An expression for a list of the field's values, absent ones included."""
         return "[{}{}]".format(*self.lookup(exact=exact))
 
-    def values(self, result: Any, call: Call | None = None) -> list[Any]:
-        """The values that are there, without nulls."""
-        return [value for value in compiled(self.listing())(result, call or Call()) if value is not None]
-
     def __str__(self) -> str:
         return spell(self.steps, self.root)
 
 
 def read_path(path: str) -> FieldPath:
     """The path that this text spells. `$` is the result itself. Raises ValueError."""
-    if not isinstance(path, str) or not path or path != path.strip():
+    if not isinstance(path, str) or path != path.strip():
         raise ValueError(f"A field path is text without spaces around it. {_NOTATION}")
     rooted = path == "$" or path.startswith(("$.", "$[", "["))
     rest = path.removeprefix("$") if rooted else f".{path}"

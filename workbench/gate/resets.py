@@ -18,9 +18,8 @@ def says_undone(result: Result) -> bool:
     """No part of a sound answer may speak against it. One must confirm it, or it is a record with an id and no text."""
     if result.diagnosis.shape == "empty":
         return True
-    tones = set()
-    for steps, value in leaves(parsed(result, result.diagnosis.body)):
-        tones.add(_tone(names_of(["status", *steps])[-1], value))
+    answer = parsed(result, result.diagnosis.body)
+    tones = {_tone(names_of(["status", *steps])[-1], value) for steps, value in leaves(answer)}
     return "no" not in tones and ("yes" in tones or ("id" in tones and "text" not in tones))
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, KeysView, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -13,13 +13,14 @@ from agents import RunContextWrapper
 
 from workbench.gate.conditions import When
 from workbench.gate.expectations import patterns_test
-from workbench.gate.once import Once, read_once, resetters, tool_names
+from workbench.gate.once import Once, several, tool_names
 from workbench.gate.replies import Template
 from workbench.gate.source import changed_fields, formatted, source
 from workbench.gate.stores import check_store
 from workbench.rules.reasons import CHECKS, DROPPED_SIBLING, TOOL_FAILED
 from workbench.rules.record import Record
 from workbench.rules.redaction import Secrets
+from workbench.rules.redaction.secrets import DEFAULT
 from workbench.rules.schema import check_type
 
 Rule = Callable[..., str | None]
@@ -52,38 +53,22 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Settings:
+    """The options of a `Gate`, whose docstring describes them."""
+
     tools: Collection[str] | None = None
-    """The tools that may end a run. None means all."""
     text_tools: Collection[str] = ()
-    """Tools that may end a run with prose. From any other, prose is `invalid_json`."""
     output_type: Any = None
-    """What the final output must validate as. By default, the agent's."""
     expect: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    """By tool, patterns for its known-good kinds of result. A sound result that matches none is `unexpected`."""
     rules: Sequence[Rule] | Mapping[str, Sequence[Rule]] = ()
-    """`When` conditions, and functions `f(result)` or `f(result, call)` that give a reason code or None.
-
-    A list is for all tools that may end a run. A dict has a list for each tool.
-    """
     reply: Reply | Mapping[str, Reply] | None = None
-    """The final output in place of the result: a template such as "Paid {amount}", or a function shaped like a rule.
-
-    A dict has one for each tool. It sees redacted values, and a field that is missing is a `schema_mismatch`.
-    """
     skip: Collection[str] = ()
-    """Reason codes whose checks are off."""
     on_secret: Literal["redact", "reject"] = "redact"
-    secrets: Secrets = field(default_factory=Secrets)
+    secrets: Secrets = DEFAULT
     once: Collection[str] | Mapping[str, Once] = ()
-    """Tools whose repeats an attached gate stops before they run: a list, or a dict with a `Once` for each."""
     store: str | Path | None = None
-    """Where an attached gate holds `once` calls: a SQLite file's path, a `redis://` URL, or "memory"."""
     conversation: Conversation | None = None
-    """Names the conversation, given the run context. By default it is the trace's group, or the model's history."""
     audit: str | Path | Callable[[dict[str, Any]], Any] | None = None
-    """A JSONL file that gets one row per live decision, or a function that gets each row as a dict."""
     version: str | None = None
-    """A name for these settings, which tables and audit rows repeat."""
 
     _terms: dict[str | None, Terms] = field(init=False, default_factory=dict)
 
@@ -94,11 +79,13 @@ class Settings:
             tools=None if self.tools is None else tool_names(self.tools),
             text_tools=tool_names(self.text_tools),
             skip=tool_names(self.skip),
-            once=read_once(self.once),
+            once=dict(self.once) if isinstance(self.once, Mapping) and self.once else tool_names(self.once),
             expect=copy.deepcopy(dict(self.expect)),
-            rules=_rules(self.rules) or (),
+            rules=_rules(self.rules),
             reply=dict(self.reply) or None if isinstance(self.reply, Mapping) else self.reply,
         )
+        if not all(isinstance(once, Once) for once in self.once_by_tool().values()):
+            raise TypeError("once= is a list of tools, or a dict such as {'charge': Once(key=['order'])}.")
         check_store(self.store)
         if inspect.iscoroutinefunction(self.audit):
             raise TypeError("audit= takes a path or a plain function, not an async one.")
@@ -115,10 +102,9 @@ class Settings:
         self._refuse_idle_settings()
 
     def _terms_for(self, tool: str | None) -> Terms:
-        """A tool in a namespace gets the settings for its qualified name, and those for its bare name."""
-        names = dict.fromkeys([tool, tool.rpartition(".")[2]] if tool else [])
-        prose = any(name in self.text_tools for name in names)
-        may_stop = self.tools is None or prose or any(name in self.tools for name in names)
+        names = _names(tool)
+        prose = bool(names & self.text_tools)
+        may_stop = self.tools is None or prose or bool(names & self.tools)
 
         def given(setting: Any) -> list[Any]:
             if isinstance(setting, dict):
@@ -134,12 +120,12 @@ class Settings:
         return Terms(may_stop, prose, patterns, expected, tuple(rules), reply)
 
     def _refuse_idle_settings(self) -> None:
-        ending = {tool and tool.rpartition(".")[2] for tool in self.all_terms()}
+        ending = {name for tool in self.all_terms() for name in _names(tool)}
         for tool, terms in self._terms.items():
             # A rule for any tool can reject a turn, by saying that its result failed.
             codes = {getattr(rule.function, "code", TOOL_FAILED) for rule in terms.rules} - {TOOL_FAILED}
-            expects = terms.expected and tool not in resetters(self.once)
-            if (expects or terms.reply or codes) and not terms.may_stop and tool not in ending:
+            expects = terms.expected and tool not in self.resetters()
+            if (expects or terms.reply or codes) and tool not in ending:
                 raise ValueError(
                     f"expect=, rules= or reply= names {tool!r}, which can never end a run. Add it to tools=."
                 )
@@ -162,6 +148,14 @@ class Settings:
         """The terms of each tool that may end a run. None stands for the tools that no setting names."""
         return {tool: terms for tool, terms in self._terms.items() if terms.may_stop}
 
+    def once_by_tool(self) -> dict[str, Once]:
+        """The settings of each tool in `once`."""
+        return self.once if isinstance(self.once, dict) else dict.fromkeys(self.once, Once())
+
+    def resetters(self) -> set[str]:
+        """The tools that undo one in `once`."""
+        return {tool for once in self.once_by_tool().values() for tool in once.reset_by}
+
     def settings(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return changed_fields(self, Settings)
@@ -176,10 +170,16 @@ class Settings:
         return hash((self.tools, self.version))
 
 
+def _names(tool: str | None) -> KeysView[Any]:
+    """A tool also gets the settings for its name without its namespace, and without its MCP server."""
+    bare = (tool or "").rpartition(".")[2]
+    return dict.fromkeys([tool, bare, Record(bare, None).own_name] if tool else [tool]).keys()
+
+
 def _rules(rules: Any) -> Any:
-    if isinstance(rules, Mapping):
-        return {tool: _rules(own) for tool, own in rules.items()}
-    return (rules,) if callable(rules) else tuple(rules or ())
+    if isinstance(rules, Mapping) and rules:
+        return {tool: several(own) for tool, own in rules.items()}
+    return several(rules)
 
 
 def as_function(option: str, function: Any, label: str) -> Function:

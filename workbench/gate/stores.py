@@ -1,4 +1,7 @@
-"""Where a gate keeps small JSON values that expire: SQLite, in a file or in memory, or Redis."""
+"""Where a gate keeps small JSON values that expire: SQLite, in a file or in memory, or Redis.
+
+Each key begins with `workbench:`, since a Redis server may hold other things too.
+"""
 
 import json
 import os
@@ -56,7 +59,7 @@ class SqliteStore:
                 connection.executescript(_SCHEMA)
                 yield connection
 
-    def update(self, key: str, change: Change, seconds: float = 0) -> Any:
+    def update(self, key: str, change: Change, seconds: float = 1) -> Any:
         """Atomically replace a value with what `change` makes of it, and give that. None stands for no value.
 
         A new value is kept for `seconds`. If `change` gives back the value that it got, nothing is written.
@@ -67,9 +70,7 @@ class SqliteStore:
             row = connection.execute("SELECT value FROM workbench WHERE key = ?", [key]).fetchone()
             old = json.loads(row[0]) if row else None
             new = change(old)
-            if new is None:
-                connection.execute("DELETE FROM workbench WHERE key = ?", [key])
-            elif new is not old:
+            if new is not old:
                 row = key, json.dumps(new), time.time() + seconds
                 number = connection.execute("REPLACE INTO workbench VALUES (?, ?, ?)", row).lastrowid
                 connection.execute("DELETE FROM workbench WHERE rowid <= ? - ?", [number, self.limit])
@@ -86,33 +87,30 @@ class _ClosedWhenDropped(sqlite3.Connection):
 
 
 class RedisStore:
-    """The same on a Redis server, under keys that begin with `workbench:`."""
+    """The same on a Redis server."""
 
     def __init__(self, url: str) -> None:
         try:
             import redis
         except ImportError:
             raise ImportError("A Redis store needs redis-py: pip install redis") from None
-        self._client: Any = redis.Redis.from_url(url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT)
+        self._client: Any = redis.Redis.from_url(
+            url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT, decode_responses=True
+        )
 
-    def update(self, key: str, change: Change, seconds: float = 0) -> Any:
-        name = f"workbench:{key}"
-
+    def update(self, key: str, change: Change, seconds: float = 1) -> Any:
         def attempt(pipeline: Any) -> Any:
-            old = json.loads(pipeline.get(name) or "null")
+            old = json.loads(pipeline.get(key) or "null")
             new = change(old)
             pipeline.multi()
-            if new is None:
-                pipeline.delete(name)
-            elif new is not old:
-                pipeline.set(name, json.dumps(new), ex=int(seconds))
+            if new is not old:
+                pipeline.set(key, json.dumps(new), ex=int(seconds))
             return new
 
-        return self._client.transaction(attempt, name, value_from_callable=True)
+        return self._client.transaction(attempt, key, value_from_callable=True)
 
     def starting_with(self, prefix: str) -> list[str]:
-        names = self._client.scan_iter(f"workbench:{prefix}*", count=10_000)
-        return [os.fsdecode(name).removeprefix("workbench:") for name in names]
+        return list(self._client.scan_iter(f"{prefix}*", count=10_000))
 
 
 Store = SqliteStore | RedisStore

@@ -3,7 +3,6 @@
 import copy
 import weakref
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 from typing import Any, cast
 
@@ -11,7 +10,7 @@ from agents import Agent, AgentOutputSchema, FunctionTool, HostedMCPTool
 
 from workbench.gate.stores import CHOICES
 from workbench.live import sdk
-from workbench.live.guard import as_record, guarded
+from workbench.live.guard import Guard, as_record
 from workbench.live.keeper import Keeper
 from workbench.live.watch import Watch
 from workbench.rules.schema import declared
@@ -55,13 +54,13 @@ def has_gated_copy(agent: Agent[Any]) -> bool:
 
 
 def _guarded_copy(keeper: Keeper, copies: Copies, agent: Agent[Any], original: Agent[Any]) -> Any:
-    hooks, keepers = Watch(keeper, agent.hooks), (*guards(agent), keeper)
+    hooks, keepers = Guard(keeper, agent.hooks), (*guards(agent), keeper)
     twin = copies[id(original)] = sdk.with_tools_changed(
-        agent, partial(guarded, hooks), workbench_keepers=keepers, workbench_original=original
+        agent, hooks.guarded, workbench_keepers=keepers, workbench_original=original
     )
     twin.hooks, twin.tools, twin.handoffs = hooks, list(agent.tools), []
     for tool in agent.tools:
-        guarded(hooks, tool)  # So that a setting which does not fit a tool is refused now, and not in a run.
+        hooks.guarded(tool)  # So that a setting which does not fit a tool is refused now, and not in a run.
     for way in agent.handoffs:
         targets = [_follow(keeper, copies, target) for target in sdk.agents_behind(way)]
         # A handoff may choose a new agent in each run, which must not be kept.

@@ -27,7 +27,24 @@ class Gate(Settings):
     """A callback that ends a run with a tool's result only if it is sound, new and free of secrets.
 
     Replay it as a candidate, or put it on an agent with `attach`. Its repr is the code that builds it.
-    Each option is described where `Settings` declares it.
+
+    tools: the tools that may end a run. None means all.
+    text_tools: tools that may end a run with prose. From any other, prose is `invalid_json`.
+    output_type: what the final output must validate as. By default, the agent's.
+    expect: by tool, patterns for its known-good kinds of result. A sound result that matches none is `unexpected`.
+    rules: `When` conditions, and functions `f(result)` or `f(result, call)` that give a reason code or None.
+        A list is for all tools that may end a run. A dict has a list for each tool.
+    reply: the final output in place of the result: a template such as "Paid {amount}", a function shaped like a rule,
+        or a dict of them by tool. It sees redacted values, and a field that is missing is a `schema_mismatch`.
+    skip: reason codes whose checks are off.
+    on_secret: "redact" accepts a result without its secrets, and "reject" sends it back to the model.
+    secrets: your own `Secrets`: what to remove beyond the built-in rules, and what to leave in.
+    once: tools whose repeats an attached gate stops before they run: a list, or a dict with a `Once` for each.
+    store: where an attached gate holds `once` calls: a SQLite file's path, a `redis://` URL, or "memory".
+    conversation: names the conversation, given the run context. By default it is the trace's group, or the model's
+        history.
+    audit: a JSONL file that gets one row per live decision, or a function that gets each row as a dict.
+    version: a name for these settings, which tables and audit rows repeat.
     """
 
     def attach(self, agent: Agent[T], shadow: bool = False) -> Agent[T]:

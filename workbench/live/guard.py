@@ -20,8 +20,9 @@ from agents.tool_context import ToolContext
 
 from workbench.errors import ScanError
 from workbench.live import sdk
+from workbench.live.logs import logged
 from workbench.live.notes import Notes
-from workbench.live.observer import logged, watch
+from workbench.live.observer import watch
 from workbench.live.runs import Run, runs_of
 from workbench.live.watch import Watch, scanning
 from workbench.rules.diagnosis import OVERSIZE
@@ -35,50 +36,51 @@ WITHHELD = "Error: the tool's output was withheld, because it could not be check
 NO_STORE = "Error: this call was not run, because earlier calls could not be looked up. It may be tried again later."
 
 
-def guarded(hooks: Watch, tool: Tool) -> Tool:
-    """A copy of a function tool that the gate of these hooks guards. Any other tool is given back."""
-    if not isinstance(tool, FunctionTool):
-        return tool
-    guard, twin = Guard(hooks, tool), copy.copy(tool)
-    twin.on_invoke_tool = sdk.Invoker(guard.invoke, tool.on_invoke_tool)
-    twin.tool_output_guardrails = [ToolOutputGuardrail(guard.after, "workbench_check_result")]
-    for theirs in tool.tool_output_guardrails or ():
-        twin.tool_output_guardrails.append(ToolOutputGuardrail(partial(guard.ask, theirs), theirs.get_name()))
-    if once := hooks.ledger.by_tool.get(hooks.ledger.tool_of(as_record(tool))):
-        arguments = tool.params_json_schema.get("properties")
-        for key in once.key or ():  # Under a key that no call has, every call would repeat the first.
-            if arguments and key.partition(".")[0] not in arguments:
-                raise ValueError(f"Once(key=) names {key!r}, which is not an argument of {tool.name}.")
-        # It goes last, so that a call which another guardrail refuses is not claimed.
-        ours: ToolInputGuardrail[Any] = ToolInputGuardrail(guard.before, "workbench_stop_repeats")
-        twin.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), ours]
-    return twin
-
-
 def as_record(tool: Any, **more: Any) -> Record:
     """A record with a tool's name and namespace, and no output."""
     namespace = getattr(tool, "qualified_name", tool.name).removesuffix(tool.name).removesuffix(".")
     return Record(tool.name, None, namespace=namespace or None, **more)
 
 
-class Guard:
-    """The store is used in guardrails and not in `invoke`, where the wait would count against the tool's timeout."""
+class Guard(Watch):
+    """The hooks of an attached gate, and its guardrails.
 
-    def __init__(self, hooks: Watch, tool: FunctionTool) -> None:
-        self.hooks, self.tool, self.keeper, self.ledger = hooks, tool, hooks.keeper, hooks.ledger
+    The store is used in guardrails and not in `invoke`, where the wait would count against the tool's timeout.
+    """
 
-    async def before(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+    may_fail = True
+
+    def guarded(self, tool: Tool) -> Tool:
+        """A guarded copy of a function tool. Any other tool is given back."""
+        if not isinstance(tool, FunctionTool):
+            return tool
+        twin = copy.copy(tool)
+        twin.on_invoke_tool = sdk.Invoker(partial(self.invoke, tool), tool.on_invoke_tool)
+        twin.tool_output_guardrails = [ToolOutputGuardrail(self.after, "workbench_check_result")]
+        for theirs in tool.tool_output_guardrails or ():
+            twin.tool_output_guardrails.append(ToolOutputGuardrail(partial(self.ask, theirs), theirs.get_name()))
+        if once := self.ledger.by_tool.get(self.ledger.tool_of(as_record(tool))):
+            arguments = tool.params_json_schema.get("properties")
+            for key in once.key or ():  # Under a key that no call has, every call would repeat the first.
+                if arguments and key.partition(".")[0] not in arguments:
+                    raise ValueError(f"Once(key=) names {key!r}, which is not an argument of {tool.name}.")
+            # It goes last, so that a call which another guardrail refuses is not claimed.
+            ours: ToolInputGuardrail[Any] = ToolInputGuardrail(partial(self.before, tool), "workbench_stop_repeats")
+            twin.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), ours]
+        return twin
+
+    async def before(self, tool: FunctionTool, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         """Claim a call for the current task. If that ends before the tool starts, as for an approval, let go again."""
         ctx, refusal = data.context, NO_STORE
-        run, call = await self.hooks.call_at(ctx)
+        run, call = await self.call_at(ctx)
         task: Any = asyncio.current_task()
         call.token = token = f"{run.attempt} {call.number} {task.get_name()}"
-        call.read_as(self.tool)
+        call.read_as(tool)
         call.answer(None)
         result, claimed = call.result(), []
 
         def claim() -> str:
-            self._adopt(ctx, run, result)
+            self._adopt(ctx, run, tool, result)
             for conversation in self.keeper.conversations(ctx):
                 if refusal := self.ledger.claim(conversation, result, token):
                     return refusal
@@ -100,31 +102,31 @@ class Guard:
         call.finish(refusal)
         return ToolGuardrailFunctionOutput.reject_content(refusal)
 
-    def _adopt(self, ctx: ToolContext[Any], run: Run, result: Result) -> None:
+    def _adopt(self, ctx: ToolContext[Any], run: Run, tool: FunctionTool, result: Result) -> None:
         """Hold the same call if the model remembers it and the store does not, as when the gate is new."""
         ledger, name = self.ledger, runs_of(ctx).names[self.keeper]
         for earlier in reversed(run.history.calls):
             if earlier.record.qualified != result.record.qualified:
                 continue
-            earlier.read_as(self.tool)
+            earlier.read_as(tool)
             is_same = ledger.entry(name, earlier.result())[0] == ledger.entry(name, result)[0]
             if is_same and ledger.conversation_at(earlier.links) != name:
                 for conversation in self.keeper.conversations(ctx):
                     ledger.rehearse(conversation, [earlier.result()], ctx.context)
                 ledger.link(name, earlier.record, earlier.links)
 
-    async def invoke(self, ctx: ToolContext[Any], arguments: str) -> Any:
+    async def invoke(self, tool: FunctionTool, ctx: ToolContext[Any], arguments: str) -> Any:
         def redacted(value: Any) -> Any:
             return self._without_secrets(conversation, run, Notes(call.record._replace(output=value)), value)
 
-        run, call = await self.hooks.call_at(ctx)
+        run, call = await self.call_at(ctx)
         conversation = self.keeper.conversations(ctx)[0]
-        watch(call, self.tool, ctx.agent)
+        watch(call, tool, ctx.agent)
         call.invoked, call.redact = True, redacted
         # A tool with its own `failure_error_function` has its exception's text put in its span.
         sdk.when_tool_raises(lambda report: report.update({"data": redacted(report["data"])}))
         try:
-            output = await self.tool.on_invoke_tool(ctx, arguments)
+            output = await tool.on_invoke_tool(ctx, arguments)
         except (Exception, asyncio.CancelledError) as error:
             call.fail(error)
             if isinstance(error, Exception):  # The run dies before any guardrail, and its spans quote the error.
@@ -136,7 +138,7 @@ class Guard:
         return await self._hand_on(ctx, output)
 
     async def _hand_on(self, ctx: ToolContext[Any], output: Any) -> Any:
-        run, call = await self.hooks.call_at(ctx)
+        run, call = await self.call_at(ctx)
         call.answer(output)
         conversation = self.keeper.conversations(ctx)[0]
         call.handed_on = await scanning(call, self._without_secrets, conversation, run, call, output)
@@ -155,15 +157,15 @@ class Guard:
         secrets = self.keeper.echoes.secrets_for(conversation, diagnosis.text)
         for form in (output, diagnosis.body):
             with suppress(ScanError):
-                clean = redact(form, secrets, tool=self.tool.name).value
+                clean = redact(form, secrets, tool=call.record.tool).value
                 # The history gets the str() of an object, which can show what its fields do not.
-                shows_none = is_plain(clean) or not redact(str(clean), secrets, tool=self.tool.name).changes
+                shows_none = is_plain(clean) or not redact(str(clean), secrets, tool=call.record.tool).changes
                 if shows_none and (clean is not form or not leaks):
                     return clean
         return WITHHELD
 
     async def after(self, data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
-        _, call = await self.hooks.call_at(data.context)
+        _, call = await self.call_at(data.context)
         call.answer(data.output)
         await self._settle(data.context, call)
         if data.output is WITHHELD:
@@ -172,12 +174,12 @@ class Guard:
 
     async def _settle(self, ctx: ToolContext[Any], call: Notes) -> None:
         with logged("The outcome of a call was not stored, so it counts as unknown"):
-            for conversation in self.keeper.conversations(ctx) if self.ledger.concerns(call.record) else ():
+            for conversation in self.keeper.conversations(ctx) if call.record.among(self.ledger.tools) else ():
                 await asyncio.to_thread(self.ledger.settle, conversation, call.result(), call.token, ctx.context)
 
     async def ask(self, theirs: ToolOutputGuardrail[Any], data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
         """The user's own guardrail sees the raw output, as it would without a gate."""
-        _, call = await self.hooks.call_at(data.context)
+        _, call = await self.call_at(data.context)
         answer = await theirs.run(replace(data, output=call.record.output))
         if answer.behavior["type"] != "reject_content":
             return answer

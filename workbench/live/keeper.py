@@ -10,7 +10,7 @@ from typing import Any
 
 from agents import custom_span, get_current_trace
 
-from workbench.errors import RuleError, origin
+from workbench.errors import RuleError
 from workbench.gate.decide import Decision, Situation, decide
 from workbench.gate.ledger import Ledger
 from workbench.gate.settings import Settings
@@ -125,15 +125,13 @@ class Keeper:
         )
 
     def _write(self, **row: Any) -> None:
-        try:
-            if not self.gate.audit:
-                self.rows.append(row)
-            elif callable(self.gate.audit):
-                self.gate.audit(logs.stamped("audit", row))
+        log = self.gate.audit or self.rows.append
+        # The tool has run by now, and failing the run would not undo that.
+        with logs.logged(f"Could not write to the audit log. The lost row is {row}"):
+            if callable(log):
+                log(logs.stamped("audit", row))
             else:
-                logs.append(Path(self.gate.audit), logs.line("audit", row))
-        except Exception as error:  # The tool has run by now, and failing the run would not undo that.
-            logs.logger.error("Could not write to the audit log (%s). The lost row: %s", origin(error), row)
+                logs.append(Path(log), logs.line("audit", row))
 
 
 keeper_for: ContextVar[Callable[[Keeper], Keeper]] = ContextVar("keeper_for", default=lambda keeper: keeper)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from agents import Agent, FunctionTool
 
-from workbench.gate.settings import Settings
 from workbench.live.attach import beyond_reach, guards, has_gated_copy, reachable
+from workbench.live.gate import Gate
 from workbench.live.keeper import Keeper
 from workbench.live.sdk import agents_behind
 from workbench.live.watch import watching
@@ -45,12 +45,12 @@ def _mode(behavior: Any) -> str:
         return behavior
     if isinstance(behavior, dict):
         return "stop_at_tools"
-    return "gate" if isinstance(behavior, Settings) else "callback"
+    return "gate" if isinstance(behavior, Gate) else "callback"
 
 
 def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) -> Problems:
     behavior: Any = agent.tool_use_behavior
-    mode, keepers = _mode(behavior), [keeper for keeper in watching(agent) if keeper.shadow]
+    mode = _mode(behavior)
     if expect not in (None, mode, behavior):
         yield "unexpected_mode", mode, _mode(expect)
     if mode not in MODES:
@@ -59,12 +59,11 @@ def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) ->
         yield from _stop_at_tools(agent, behavior)
     if mode.startswith("stop_") and declared(agent.output_type):
         yield "unchecked_type", mode
-    if mode == "gate":
-        keepers.append(behavior.keeper)
-        if behavior.keeper in guards(agent):
-            yield from (("beyond_reach", problem) for problem in beyond_reach(behavior.keeper, agent))
-        else:
-            yield ("bare",)
+    if mode == "gate" and behavior.keeper in guards(agent):
+        for problem in beyond_reach(behavior.keeper, agent):
+            yield "beyond_reach", problem
+    elif mode == "gate":
+        yield ("bare",)
     elif source and has_gated_copy(agent):
         yield "original", source
     elif source and mode != "run_llm_again":
@@ -72,16 +71,18 @@ def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) ->
     elif source and guards(first) and not guards(agent) and (agent.tools or agent.mcp_servers):
         yield "unguarded_agent", source
     yield from _unguarded(agent) if guards(agent) else _hidden_histories(agent)
-    for keeper in keepers:
-        stops, ledger = set(filter(None, keeper.gate.all_terms())), keeper.rehearsal
-        gated = [other for other, _ in reachable(first) if _decides(keeper, other)]
-        yield from _unknown([agent, *gated], stops)
-        yield from _unknown([other for other, _ in reachable(agent)], ledger.resetters.union(ledger.by_tool) - stops)
+    for keeper in _judges(agent):
+        stops = set(filter(None, keeper.gate.all_terms()))
+        yield from _unknown([other for other, _ in reachable(first) if keeper in _judges(other)], stops)
+        yield from _unknown([other for other, _ in reachable(agent)], keeper.rehearsal.tools - stops)
 
 
-def _decides(keeper: Keeper, agent: Any) -> bool:
-    """Whether this gate judges the agent's turns, and does not merely guard its tools."""
-    return keeper in watching(agent) if keeper.shadow else agent.tool_use_behavior is keeper.gate
+def _judges(agent: Any) -> list[Keeper]:
+    """The keepers of the gates that judge an agent's turns, and do not merely guard its tools."""
+    keepers = [keeper for keeper in watching(agent) if keeper.shadow]
+    if isinstance(agent.tool_use_behavior, Gate):
+        keepers.append(agent.tool_use_behavior.keeper)
+    return keepers
 
 
 def _unguarded(agent: Agent[Any]) -> Problems:

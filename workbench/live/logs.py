@@ -1,16 +1,32 @@
-"""Our two JSONL formats: captures, which hold outputs, and audit logs, which never do."""
+"""What a live run writes: captures, which hold outputs, and audit logs and the logger's lines, which never do."""
 
 import json
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from workbench.errors import RuleError, origin
+
 VERSIONS = {"capture": 2, "audit": 1}
 """The format that is written. Every earlier one is read too."""
+_OTHER_KIND = {
+    "capture": "this is not a row of a capture: read an audit log with wb.read_audit",
+    "audit": "this is not a row of an audit log: read a capture with wb.load",
+}
 logger = logging.getLogger("workbench")
+
+
+@contextmanager
+def logged(what: str) -> Iterator[None]:
+    """Turn an exception into a line in the log, which quotes no result."""
+    try:
+        yield
+    except Exception as error:
+        logger.error("%s: %s", what, error if isinstance(error, RuleError) else origin(error))
 
 
 def iso(seconds: float | None) -> str | None:
@@ -48,7 +64,6 @@ def append(path: Path, data: bytes) -> None:
 def check_kind(row: dict[str, Any], kind: str) -> None:
     """Raise ValueError unless `row` is of this kind, in a version that we read."""
     if row.get("workbench") != kind:
-        other = "read it with wb.read_audit" if row.get("workbench") == "audit" else "read it with wb.load"
-        raise ValueError(f"this is not a row of {'an audit log' if kind == 'audit' else 'a capture'}: {other}")
+        raise ValueError(_OTHER_KIND[kind])
     if row.get("format") not in range(1, VERSIONS[kind] + 1):
         raise ValueError("its format version is unknown: upgrade the workbench to read it")

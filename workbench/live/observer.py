@@ -2,32 +2,22 @@
 
 import sys
 import time
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Hashable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from agents import Agent, FunctionTool, ModelResponse
 from agents.tool_context import ToolContext
 
-from workbench.errors import RuleError, origin
 from workbench.gate.ledger import NOT_APPROVED
 from workbench.gate.settings import Conversation
 from workbench.live import sdk
-from workbench.live.history import read_history, requested
-from workbench.live.logs import logger
+from workbench.live.history import read_history
+from workbench.live.logs import logged
 from workbench.live.notes import Notes
 from workbench.live.runs import Run, run_at, runs_of
 from workbench.rules.diagnosis import digest
-
-
-@contextmanager
-def logged(what: str) -> Iterator[None]:
-    """Turn an exception into a line in the log, which quotes no result."""
-    try:
-        yield
-    except Exception as error:
-        logger.error("%s: %s", what, error if isinstance(error, RuleError) else origin(error))
 
 
 class Observer:
@@ -124,8 +114,7 @@ class Observer:
                 run = Run(ctx, ctx.agent)
                 run.history, run.resumed = read_history(ctx.turn_input), True
                 runs.members.append(run)
-            call = run.calls[ctx.tool_call_id] = requested(dict(ctx.tool_call or {}), run.history.said)
-            call.amend(agent=run.agent.name)
+            run.note(ctx.tool_call)
         await self._locate(ctx, run)
         return run, run.calls[ctx.tool_call_id]
 

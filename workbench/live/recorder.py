@@ -14,8 +14,9 @@ from workbench.live import logs, sdk
 from workbench.live.behaviors import behavior_name
 from workbench.live.capture_rows import event_line
 from workbench.live.history import read_history
+from workbench.live.logs import logged
 from workbench.live.notes import Notes
-from workbench.live.observer import Observer, logged
+from workbench.live.observer import Observer
 from workbench.live.runs import Run, conversations, run_at, runs_of
 from workbench.live.snapshot import snapshot
 from workbench.rules import tagged

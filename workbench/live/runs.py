@@ -59,8 +59,12 @@ class Run:
         hands_off = any(item.name in handoffs for item in items)
         for position, item in enumerate(items):
             if item.name not in handoffs:
-                call = self.calls.setdefault(item.call_id, requested(dict(item), self.history.said))
-                call.amend(agent=agent.name, position=position, handoff=hands_off)
+                self.note(item, position=position, handoff=hands_off)
+
+    def note(self, item: Any, **more: Any) -> None:
+        """Start the notes on a call that the model has made."""
+        call = self.calls.setdefault(item.call_id, requested(dict(item), self.history.said))
+        call.amend(agent=self.agent.name, **more)
 
     def is_complete(self) -> bool:
         return all(call.finished for call in self.calls.values())

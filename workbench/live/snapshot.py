@@ -1,6 +1,5 @@
 """A run's context as plain data, for a recording."""
 
-import copy
 from collections import deque
 from collections.abc import Mapping
 from datetime import date, time, timedelta
@@ -9,10 +8,8 @@ from numbers import Number
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel
-
 from workbench.rules import standins
-from workbench.rules.jsontext import attributes
+from workbench.rules.jsontext import attributes, with_attributes
 
 LIMIT = 5_000
 """The most that is kept of one context, counting one for each item or field, and one for each 100 characters."""
@@ -61,11 +58,6 @@ def _fields(value: Any, depth: int) -> Any:
 def _with_fields(value: Any, fields: dict[Any, Any]) -> Any:
     if isinstance(value, Mapping):
         return fields
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=fields)
     if attributes(value) is None:
         return standins.dataclass(type(value).__name__, fields)
-    twin = copy.copy(value)
-    for name, field in fields.items():
-        object.__setattr__(twin, name, field)
-    return twin
+    return with_attributes(value, fields)

@@ -8,8 +8,9 @@ from agents import AgentHooks
 
 from workbench.live import sdk
 from workbench.live.keeper import LARGE, Keeper
+from workbench.live.logs import logged
 from workbench.live.notes import Notes
-from workbench.live.observer import Observer, logged
+from workbench.live.observer import Observer
 from workbench.live.runs import Run, runs_of
 
 T = TypeVar("T")
@@ -18,7 +19,7 @@ T = TypeVar("T")
 class Watch(Observer, AgentHooks[Any]):
     def __init__(self, keeper: Keeper, theirs: AgentHooks[Any] | None) -> None:
         self.keeper, self.ledger = keeper, keeper.ledger
-        self.may_fail, self.choose = not keeper.shadow, keeper.gate.conversation
+        self.choose = keeper.gate.conversation
         super().__init__(keeper, "A gate could not follow a turn", theirs)
 
     async def find(self, ctx: sdk.Context, run: Run, links: list[str]) -> Any:
