@@ -83,6 +83,11 @@ def test_a_pattern_is_left_out_if_it_would_let_another_kinds_failure_through():
     assert "would also let through a kind that is not expected" in gate.evidence.why.tolist()
 
 
+def test_a_text_that_another_pattern_covers_is_not_listed():
+    gate = wb.suggest(labelled(("Order 1", "ok"), ("Order 2 sent", "ok")))
+    assert gate.expect == {"tool": ["Order *"]}
+
+
 def test_a_pattern_that_two_actions_share_is_listed_once():
     rows = [{"tool": "run", "arguments": {"name": name}, "output": "3"} for name in ("add", "count")]
     assert wb.suggest(wb.load(rows).split("run", by="name")).expect == {"run": [float]}

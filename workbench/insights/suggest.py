@@ -1,6 +1,6 @@
 """Draft a `Gate` from what a capture shows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from workbench import markup
 from workbench.captures.capture import Capture
 from workbench.captures.load import load
+from workbench.gate.expectations import matcher
 from workbench.gate.source import source
 from workbench.insights.quotes import draft_reply
 from workbench.insights.review import WAITS, kind_ids, review
@@ -52,10 +53,8 @@ def suggest(capture: Any, tools: Collection[str] | None = None) -> Draft:
         raise ValueError(f"The capture has no result of {sorted(unknown)}. Its tools are in capture.profile.")
     kinds = kinds[kinds.tool.isin(tools)].reset_index(drop=True)
     expected = kinds[kinds.expected]
-    # The actions of a split tool may answer alike.
-    distinct = expected.groupby(["tool", expected.kind.map(repr)]).head(1)
-    patterns = distinct.groupby("tool").kind.agg(list)
-    expect, reply = {tool: patterns.get(tool, []) for tool in tools}, {}
+    patterns = expected.groupby("tool").kind.agg(list)
+    expect, reply = {tool: _widest(patterns.get(tool, [])) for tool in tools}, {}
     for tool, said in sound[sound.ends & sound.kind_id.isin(expected.kind_id)].dropna().groupby("tool"):
         if template := draft_reply(zip(map(capture.masked().value, said.number), said.reply, strict=True)):
             reply[str(tool)] = template
@@ -64,6 +63,14 @@ def suggest(capture: Any, tools: Collection[str] | None = None) -> Draft:
     waiting = kinds.why.str.startswith(WAITS).sum()
     draft.notes = markup.say("draft_notes", draft, waiting).splitlines()
     return draft
+
+
+def _widest(patterns: Iterable[Any]) -> list[Any]:
+    """These patterns, each once, without any text that another of them covers."""
+    distinct = {repr(pattern): pattern for pattern in patterns}.values()
+    texts = [pattern for pattern in distinct if isinstance(pattern, str)]
+    covered = [text for wider in texts for text in filter(matcher(wider), texts) if text != wider]
+    return [pattern for pattern in distinct if pattern not in covered]
 
 
 def _sound_results(capture: Capture) -> pd.DataFrame:

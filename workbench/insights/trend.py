@@ -18,12 +18,12 @@ def series(tables: Tables) -> pd.DataFrame:
     times = tables.decisions.timestamp
     table = tables.decisions[["candidate", "tool", "reason"]].assign(time=times.dt.floor(period_of(times)))
     off_schema = tables.harm.decision[tables.harm.finding == SCHEMA_MISMATCH]
-    parts = [
-        table[tables.courses.isin(FINALISED)].assign(series="finalised", reason="finalised"),
-        table[tables.courses == REJECTED].assign(series=REJECTED),
-        table.loc[off_schema].assign(series="finalised but off-schema", reason=SCHEMA_MISMATCH),
-    ]
-    events = pd.concat(part.dropna(subset="time") for part in parts)
+    parts = {
+        "finalised": table[tables.courses.isin(FINALISED)].assign(reason="finalised"),
+        REJECTED: table[tables.courses == REJECTED],
+        "finalised but off-schema": table.loc[off_schema].assign(reason=SCHEMA_MISMATCH),
+    }
+    events = pd.concat(parts, names=["series"])
     return events.groupby(["candidate", "time", "series", "reason", "tool"]).size().reset_index(name="count")
 
 
