@@ -6,7 +6,6 @@ import inspect
 import re
 import sys
 import textwrap
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -24,8 +23,7 @@ class Definitions:
 
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
-        self.imports: dict[str, set[str]] = defaultdict(set)
-        """The start of each import statement, such as `from json import`, with the names that follow it."""
+        self.imports: list[str] = []
         self.blocks: list[str] = []
         """Each comes after those that it uses."""
 
@@ -67,13 +65,12 @@ class Definitions:
         if is_known:
             return
         module, own = getattr(value, "__module__", None) or "", getattr(value, "__name__", name)
-        imported = own if own == name else f"{own} as {name}"
         # The package itself comes before its inner modules.
         homes = [one for one in (module.partition(".")[0], module) if getattr(sys.modules.get(one), own, ...) is value]
         if inspect.ismodule(value):
-            self.imports[f"import {imported}"] = set()
+            self.imports.append(f"import {own} as {name}")
         elif homes and module not in _COPIED:
-            self.imports[f"from {homes[0]} import"].add(imported)
+            self.imports.append(f"from {homes[0]} import {own} as {name}")
         elif inspect.isfunction(value) or inspect.isclass(value):
             code = self._code_of(name, value)
             if own == "<lambda>":
@@ -110,12 +107,10 @@ class Definitions:
 
     def module(self, *, first: str = "", last: str = "") -> str:
         """A file with the imports in isort's order, and the definitions between two pieces of code."""
-        standard: list[str] = []
-        others: list[str] = []
-        for start in sorted(self.imports, key=lambda start: (start.startswith("from"), start)):
-            group = standard if re.split("[. ]", start)[1] in sys.stdlib_module_names else others
-            group.append(f"{start} {', '.join(sorted(self.imports[start]))}")
-        return formatted("\n".join([*standard, "", *others, "", first, *self.blocks, last]).strip())
+        import isort
+
+        imports = isort.code("\n".join(self.imports), profile="black", remove_redundant_aliases=True)
+        return formatted("\n".join([imports, first, *self.blocks, last]).strip())
 
 
 def names_in(code: str) -> list[str]:

@@ -12,7 +12,7 @@ from workbench.captures.load import load
 from workbench.captures.save import events_of
 from workbench.errors import ExportError
 from workbench.gate.source import changed_fields
-from workbench.insights.definitions import Definitions, names_in
+from workbench.insights.definitions import Definitions
 from workbench.insights.export import render_code, run_code
 from workbench.insights.review import kind_ids
 from workbench.insights.spelling import known_secrets, spells_secret
@@ -22,7 +22,6 @@ from workbench.rules.diagnosis import digest
 from workbench.rules.record import ModelCall
 from workbench.rules.redaction import Secrets
 
-_IMPORTED = ("hashlib", "pytest", "workbench")
 _PINNED = ["outcome", "reason", "final_output"]
 _EARLIER = 20
 
@@ -43,7 +42,7 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
         found = re.fullmatch(r"([\w.]+?)(?:\.py)?:(\w+)", imports)
         if not found:
             raise ExportError("imports= names a module and an object in it, such as 'app:gate'.")
-        definitions.imports[f"from {found[1]} import"].add(f"{found[2]} as candidate")
+        definitions.imports.append(f"from {found[1]} import {found[2]} as candidate")
 
     cases, lost = {}, []
     for row in _typical_turns(trial, decisions) if turns is None else turns:
@@ -66,7 +65,9 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
     # The hash of a pattern that spells a secret would confirm a guess.
     hashes = [digest(rule, 8) for rule in rules if not spells_secret(rule, own, known_secrets(trial))]
     code = render_code("test.py", setup=setup, cases=cases, lost=lost, own_rules=len(rules), hashes=hashes)
-    definitions.imports |= {f"import {module}": set() for module in names_in(code) if module in _IMPORTED}
+    definitions.imports += ["import pytest", "import workbench"]
+    if rules:
+        definitions.imports.append("import hashlib")
     return f'"""Decisions pinned from a capture. Its secrets are fake."""\n\n{definitions.module(last=code)}'
 
 
