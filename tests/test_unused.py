@@ -43,6 +43,12 @@ def test_one_lambda_does_not_stand_for_another():
     assert list(unused(gate, {"n": 1})) == ["lambda result: None"]
 
 
+def test_one_tools_function_does_not_stand_for_another_tools():
+    capture = wb.load([{"tool": "a", "output": "{}"}, {"tool": "b", "output": "{}"}])
+    gate = wb.Gate(rules={"a": [lambda result: "always"], "b": [lambda result: None]})
+    assert wb.replay(capture, gate).unused.tool.tolist() == ["b"]
+
+
 def test_a_list_of_rules_is_in_use_if_any_tool_needs_it():
     capture = wb.load([{"tool": "a", "output": "{}"}, {"tool": "b", "output": '{"n": 1}'}])
     assert wb.replay(capture, wb.Gate(rules=[wb.When("n", equals=1)])).unused.empty

@@ -16,6 +16,7 @@ from workbench.insights.matches import matching
 from workbench.insights.spelling import known_secrets, without_secrets
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
+from workbench.rules.result import Result
 
 
 def unused(trial: Trial) -> pd.DataFrame:
@@ -30,16 +31,16 @@ def unused(trial: Trial) -> pd.DataFrame:
 
 def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[str | None, str, str]]:
     """The tool, the setting as code, and what is wrong with it. The tool is None if the setting is for all."""
-    results = defaultdict(list)
-    for result in trial.capture.items:
+    results: dict[str | None, dict[int, Result]] = defaultdict(dict)
+    for row, result in enumerate(trial.capture.items):
         record = result.record
         for name in {record.qualified, record.tool, record.own_name, None if gate.may_stop(record) else ""}:
-            results[name].append(result)
+            results[name][row] = result
 
     def never(tool: str | None, test: str) -> bool:
         if "call.context" in test and inspect.isfunction(trial.options.context):
             return False  # A function that makes contexts is the user's code, which only the replay runs.
-        return tool in results and not any(matching(trial, results[tool], compiled(test)))
+        return tool in results and not any(matching(trial, results[tool].values(), compiled(test)))
 
     for option, setting in (gate.settings() | {"secrets": dict(gate.secrets.allow)}).items():
         if option in ("tools", "text_tools", "once") or isinstance(setting, dict):
@@ -55,7 +56,8 @@ def _idle(trial: Trial, gate: Gate, decisions: pd.DataFrame) -> Iterator[tuple[s
                 paths += [(tool, part.path) for part in rule.parts]
                 is_idle = never(tool, rule.expression)
             else:  # Nor is a function run again. The evidence of a rejection names it.
-                is_idle = not decisions.evidence.str.startswith(f"rule {number} ({getattr(rule, '__name__', '')}").any()
+                evidence = decisions.evidence[decisions.result.isin(results.get(tool, ()))]
+                is_idle = not evidence.str.startswith(f"rule {number} ({getattr(rule, '__name__', '')}").any()
             if is_idle:
                 yield tool, source(rule), "the rule never matched"
     for tool, reply in _by_tool(gate.reply):
