@@ -18,7 +18,7 @@ class Host:
         self._original: str = block["text"] if block else result.diagnosis.body
         [self.body] = masked.masker.mask([self._original], {0: masked.known_in([result])})
         # With `json`, equal texts are different objects, by which an edit tells one from the others.
-        self.document = json.loads(self.body) if is_json(self.body) else self.body
+        self.document: Any = json.loads(self.body) if is_json(self.body) else self.body
         arguments = parsed_or_text(arguments_text(self.record))
         self.arguments = arguments if isinstance(arguments, dict) else {}
         self.usual = ""
