@@ -1,11 +1,10 @@
 """The lessons' tables: a count by label, and one that follows a control."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from IPython.display import display
+from IPython.display import DisplayHandle, display
 
 from workbench import markup
 from workbench.rules.reasons import FINALISED
@@ -22,23 +21,24 @@ def finalised(replay: Replay) -> pd.DataFrame:
     return counts.fillna(0).astype(int).rename_axis(None)
 
 
-@dataclass
 class Play:
     """An ipywidgets control, and under it the table that `show` makes of its value.
 
     The table is an ordinary output and no widget, so a saved notebook keeps it.
     """
 
-    show: Callable[[Any], pd.DataFrame]
-    control: Any
+    _output: Any
+
+    def __init__(self, show: Callable[[Any], pd.DataFrame], control: Any) -> None:
+        self.show, self.control = show, control
+        self._output = DisplayHandle()  # type: ignore[no-untyped-call]
+        control.style.description_width, control.layout.width = "initial", "min(48em, 95%)"
+        control.observe(lambda change: self._output.update(self._bundle(), raw=True), "value")
+
+    def _bundle(self) -> dict[str, str]:
+        table = self.show(self.control.value)
+        return {"text/html": markup.render("lesson/play.html", control=self.control, table=table)}
 
     def _ipython_display_(self) -> None:
-        control = self.control
-        control.style.description_width, control.layout.width = "initial", "min(48em, 95%)"
-
-        def table() -> dict[str, str]:
-            return {"text/html": markup.render("lesson/play.html", control=control, table=self.show(control.value))}
-
-        display(control)  # type: ignore[no-untyped-call]
-        output = display(table(), raw=True, display_id=True)  # type: ignore[no-untyped-call]
-        control.observe(lambda change: output.update(table(), raw=True), "value")
+        display(self.control)  # type: ignore[no-untyped-call]
+        self._output.display(self._bundle(), raw=True)
