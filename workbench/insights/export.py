@@ -9,7 +9,7 @@ from workbench.captures.capture import Capture
 from workbench.errors import ExportError
 from workbench.gate.expressions import literal
 from workbench.insights.definitions import Definitions
-from workbench.insights.spelling import known_secrets, without_secrets
+from workbench.insights.spelling import without_secrets
 from workbench.live.gate import Gate
 from workbench.markup import say, templates
 from workbench.replaying.trial import Trial
@@ -45,7 +45,7 @@ def gate_of(trial: Trial, name: str) -> Gate:
 
 def run_code(trial: Trial, code: str) -> dict[str, Any]:
     """The names that exported code defines. Raises ExportError if it spells a secret or cannot run."""
-    safe = without_secrets(code, trial.secrets, known_secrets(trial))
+    safe = without_secrets(code, trial.secrets, trial.masked.found)
     for line, shown in zip(code.splitlines(), safe.splitlines(), strict=False):
         if line != shown:
             raise ExportError(

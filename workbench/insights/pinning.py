@@ -15,7 +15,7 @@ from workbench.gate.source import changed_fields
 from workbench.insights.definitions import Definitions
 from workbench.insights.export import render_code, run_code
 from workbench.insights.review import kind_ids
-from workbench.insights.spelling import known_secrets, spells_secret
+from workbench.insights.spelling import spells_secret
 from workbench.live.capture_rows import event_line
 from workbench.replaying.trial import Options, Trial
 from workbench.rules.diagnosis import digest
@@ -63,7 +63,7 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
     own = getattr(getattr(candidate, "tool_use_behavior", candidate), "secrets", Secrets())
     rules = [*own.patterns, *own.fields, *own.personal]
     # The hash of a pattern that spells a secret would confirm a guess.
-    hashes = [digest(rule, 8) for rule in rules if not spells_secret(rule, own, known_secrets(trial))]
+    hashes = [digest(rule, 8) for rule in rules if not spells_secret(rule, own, trial.masked.found)]
     code = render_code("test.py", setup=setup, cases=cases, lost=lost, own_rules=len(rules), hashes=hashes)
     definitions.imports += ["import pytest", "import workbench"]
     if rules:

@@ -14,7 +14,7 @@ _WILDCARD = re.compile(r"[\\\[{*?]|[.)]\+")
 
 def known_secrets(trial: Trial) -> set[str]:
     """The raw secrets of the trial's capture."""
-    return set().union(*trial.masked.known.values())
+    return trial.masked.found
 
 
 def without_secrets(code: str, secrets: Secrets, known: Collection[str]) -> str:

@@ -13,7 +13,7 @@ from workbench.gate.expressions import compiled
 from workbench.gate.replies import Template
 from workbench.gate.source import source
 from workbench.insights.matches import matching
-from workbench.insights.spelling import known_secrets, without_secrets
+from workbench.insights.spelling import without_secrets
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
 from workbench.rules.result import Result
@@ -21,11 +21,11 @@ from workbench.rules.result import Result
 
 def unused(trial: Trial) -> pd.DataFrame:
     """A row for each tool, pattern, rule and field that a gate names and that the capture never showed."""
-    rows, known = [], known_secrets(trial)
+    rows = []
     for name, candidate in trial.candidates.items():
         for gate in dict.fromkeys(gate for gate, _ in trial.agents(candidate).values() if isinstance(gate, Gate)):
             for tool, setting, problem in _idle(trial, gate, trial.tables.of(name)):
-                rows.append((name, tool, without_secrets(setting, gate.secrets, known), problem))
+                rows.append((name, tool, without_secrets(setting, gate.secrets, trial.masked.found), problem))
     return pd.DataFrame(rows, columns=["candidate", "tool", "setting", "problem"]).drop_duplicates(ignore_index=True)
 
 
