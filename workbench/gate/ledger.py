@@ -149,7 +149,7 @@ class Ledger:
 
 
 def _prefix(conversation: str, tool: str) -> str:
-    return f"workbench:once:{digest(conversation, 32)}:{digest(tool)}:"
+    return f"once:{digest(conversation, 32)}:{digest(tool)}:"
 
 
 def _arguments(result: Result, key: Any) -> Arguments:

@@ -1,7 +1,4 @@
-"""Where a gate keeps small JSON values that expire: SQLite, in a file or in memory, or Redis.
-
-Each key begins with `workbench:`, since a Redis server may hold other things too.
-"""
+"""Where a gate keeps small JSON values that expire: SQLite, in a file or in memory, or Redis."""
 
 import json
 import os
@@ -87,7 +84,7 @@ class _ClosedWhenDropped(sqlite3.Connection):
 
 
 class RedisStore:
-    """The same on a Redis server."""
+    """The same on a Redis server, under keys that begin with `workbench:`."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -99,18 +96,21 @@ class RedisStore:
         )
 
     def update(self, key: str, change: Change, seconds: float = 1) -> Any:
+        name = f"workbench:{key}"
+
         def attempt(pipeline: Any) -> Any:
-            old = json.loads(pipeline.get(key) or "null")
+            old = json.loads(pipeline.get(name) or "null")
             new = change(old)
             pipeline.multi()
             if new is not old:
-                pipeline.set(key, json.dumps(new), ex=int(seconds))
+                pipeline.set(name, json.dumps(new), ex=int(seconds))
             return new
 
-        return self._client.transaction(attempt, key, value_from_callable=True)
+        return self._client.transaction(attempt, name, value_from_callable=True)
 
     def starting_with(self, prefix: str) -> list[str]:
-        return list(self._client.scan_iter(f"{prefix}*", count=10_000))
+        names = self._client.scan_iter(f"workbench:{prefix}*", count=10_000)
+        return [name.removeprefix("workbench:") for name in names]
 
 
 Store = SqliteStore | RedisStore

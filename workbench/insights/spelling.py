@@ -3,18 +3,12 @@
 import re
 from collections.abc import Collection
 
-from workbench.replaying.trial import Trial
 from workbench.rules.redaction import MARKER, Secrets, redact
 
 _STRING_OR_COMMENT = re.compile(r"""("{3}|'{3}|["'])((?:\\.|[^\\])*?)\1|#([^\n]*)""", re.DOTALL)
 # What a regular expression adds to plain words: escapes, groups and anchors.
 _REGEX_SYNTAX = re.compile(r"\\(\W)|\[(.)\]|\\b|\(\?(?:P<\w+>|\w*[:)])|[()^$]")
 _WILDCARD = re.compile(r"[\\\[{*?]|[.)]\+")
-
-
-def known_secrets(trial: Trial) -> set[str]:
-    """The raw secrets of the trial's capture."""
-    return trial.masked.found
 
 
 def without_secrets(code: str, secrets: Secrets, known: Collection[str]) -> str:

@@ -63,4 +63,4 @@ def requested(item: dict[str, Any], said: str) -> Notes:
     tool, arguments, call_id = item["name"], item["arguments"], item["call_id"]
     record = Record(tool, None, arguments, call_id=call_id, namespace=namespace_of(tool, item.get("namespace")))
     call = f"{call_id} {tool} {arguments}"
-    return Notes(record, f"workbench:call:{digest(said + call, 32)}", f"workbench:call:{digest(call, 32)}")
+    return Notes(record, f"call:{digest(said + call, 32)}", f"call:{digest(call, 32)}")

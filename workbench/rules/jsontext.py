@@ -65,19 +65,21 @@ def with_attributes(value: Any, changes: dict[str, Any]) -> Any:
     return twin
 
 
-def to_data(value: Any, convert: Callable[[Any], Any]) -> Any:
+def to_data(value: Any, convert: Callable[[Any], Any], depth: int = 0) -> Any:
     """`value` with `convert` applied to it, and again to each part of the dict or list that this gives.
 
-    Raises RecursionError for a value that contains itself or is nested too deeply.
+    Raises RecursionError for a value that contains itself or is nested more than `MAX_DEPTH` levels deep.
     """
     if type(value) in _AS_THEY_ARE:
         return value
+    if depth > MAX_DEPTH:
+        raise RecursionError
     value = convert(value)
     match value:
         case dict():
-            return {key: to_data(part, convert) for key, part in value.items()}
+            return {key: to_data(part, convert, depth + 1) for key, part in value.items()}
         case list():
-            return [to_data(part, convert) for part in value]
+            return [to_data(part, convert, depth + 1) for part in value]
     return value
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from agents import Agent
 
 from workbench.insights.savings import spared
-from workbench.insights.spelling import known_secrets, without_secrets
+from workbench.insights.spelling import without_secrets
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
 from workbench.rules.reasons import CRASHED, REJECTED
@@ -40,7 +40,7 @@ class Examples:
             code = f"Agent(name={candidate.name!r})"
         else:
             code = f"{getattr(candidate, '__qualname__', type(candidate).__qualname__)}(context, results)"
-        code = without_secrets(code, self._trial.secrets, known_secrets(self._trial))
+        code = without_secrets(code, self._trial.secrets, self._trial.masked.found)
         return self._trial.masked.masker.mask([code])[0]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from workbench.errors import ScanError
-from workbench.rules.jsontext import attributes, to_data, with_attributes
+from workbench.rules.jsontext import MAX_DEPTH, attributes, to_data, with_attributes
 
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 
@@ -26,7 +26,7 @@ def write(value: Any) -> str:
     try:
         return json.dumps(to_data(value, _visible), ensure_ascii=False)
     except RecursionError:
-        raise ScanError("The value contains itself or is nested too deeply.") from None
+        raise ScanError(f"The value contains itself or is nested more than {MAX_DEPTH} levels deep.") from None
 
 
 def _visible(value: Any) -> Any:

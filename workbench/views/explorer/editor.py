@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 from workbench import atomic
-from workbench.insights.spelling import known_secrets, without_secrets
+from workbench.insights.spelling import without_secrets
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
 from workbench.views.explorer.form import GateForm, ToolForm, form_of
@@ -30,7 +30,7 @@ class Editor:
 
     def meet(self, trial: Trial) -> None:
         """Learn of a capture's secrets, and give each of its tools a place in the forms."""
-        self.known |= known_secrets(trial)
+        self.known |= trial.masked.found
         for form, tool in product([self.start, self.form, *self.earlier], trial.tables.results.tool.unique()):
             form.tools.setdefault(tool, ToolForm())
         self._use(self.form)
