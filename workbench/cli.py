@@ -143,7 +143,8 @@ def _replay(args: argparse.Namespace) -> int:
         if not args.candidate:
             candidates["Gate()"] = wb.Gate()
         trial = Trial(capture, candidates, Options(n_jobs=args.jobs, network=args.network, **options))
-    tables, changes = trial.tables, None
+    tables = trial.tables
+    changes = None
     if args.update:
         baseline.write_baseline(tables.decisions, args.baseline)
     elif args.baseline:

@@ -52,7 +52,8 @@ class Contents:
                 self.moments[event[:3]] = event
             else:
                 self.problems.append(event)
-        repeats, runs = Repeats(), dict[Any, int]()
+        repeats = Repeats()
+        runs = dict[Any, int]()
         for turn_id, members in enumerate(turns.values()):
             if len(members) > 1:
                 members.sort(key=lambda member: member[0].position)

@@ -33,7 +33,8 @@ class Kinds:
     """The kinds of a whole capture. `splits` maps a tool that dispatches to others to the argument that names them."""
 
     def __init__(self, masked: Masked, splits: Mapping[str, str]) -> None:
-        self._masked, self._splits = masked, splits
+        self._masked = masked
+        self._splits = splits
         tools: defaultdict[tuple[str, str], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for result, tool in zip(masked.contents.results, masked.table.tool.tolist(), strict=True):
             action = ""
@@ -54,13 +55,15 @@ class Kinds:
 
     def _outlines(self, diagnosis: str, numbers: list[int]) -> dict[Outline, list[int]]:
         """These results of one tool, by their outline."""
-        masked, sample = self._masked, []
+        masked = self._masked
+        sample = []
         for number in numbers[:: len(numbers) // _SAMPLE + 1]:
             record = masked.contents.results[number].record
             # A log that names no conversations is read as one, though it is most likely of many.
             conversation = number if record.conversation in ("", record.source) else record.conversation
             sample.append((conversation, masked.arguments[number][:_READ], str(masked.value(number))[:_READ]))
-        outliner, outlines = Outliner(usual_words(sample)), defaultdict(list)
+        outliner = Outliner(usual_words(sample))
+        outlines = defaultdict(list)
         for number in numbers:
             value = masked.value(number)
             if diagnosis == INVALID_JSON and isinstance(value, str) and value.startswith(("{", "[")):

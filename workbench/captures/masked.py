@@ -51,7 +51,8 @@ class Masked:
 
     def value(self, number: int) -> Any:
         """What a pattern is matched against: a parsed result, or the text of one that is prose."""
-        diagnosis, body = self.contents.results[number].diagnosis, self.outputs[number]
+        diagnosis = self.contents.results[number].diagnosis
+        body = self.outputs[number]
         if body == diagnosis.text:
             body = diagnosis.body
         elif diagnosis.body != diagnosis.text:
@@ -60,7 +61,8 @@ class Masked:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        results, names = self.contents.results, self.masker.names
+        results = self.contents.results
+        names = self.masker.names
         given = partial(column_of, [result.record for result in results])
         turn_ids = np.array(self.contents.turn_ids, int)
         run_ids = np.array(self.contents.run_ids, int)[turn_ids]

@@ -48,7 +48,8 @@ class _Disguise:
 
     def record(self, result: Result) -> Record:
         known = self.masked.known.get(result.number, set())
-        output, shown = result.value(), self.masked.outputs[result.number]
+        output = result.value()
+        shown = self.masked.outputs[result.number]
         if isinstance(output, str | bytes):
             if shown != result.diagnosis.text:
                 text = self._faked(shown, known)

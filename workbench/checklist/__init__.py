@@ -52,11 +52,15 @@ def check(
     if not isinstance(gate, Gate):
         gate = Gate(tools=candidate.get("stop_at_tool_names") if isinstance(candidate, dict) else None)
     output_type = declared(gate.output_type or output_type)
-    origin, chosen = "recorded", _chosen(only, skip, output_type)
+    origin = "recorded"
+    chosen = _chosen(only, skip, output_type)
     if capture is None:
-        origin, capture = "made-up", made_up(gate, output_type)
-    capture, secrets = load(capture), gate.secrets.changed(allow=None)
-    masked, moments = capture.masked(secrets), capture.contents.moments
+        origin = "made-up"
+        capture = made_up(gate, output_type)
+    capture = load(capture)
+    secrets = gate.secrets.changed(allow=None)
+    masked = capture.masked(secrets)
+    moments = capture.contents.moments
     sheet = Sheet(chosen, origin, output_type, seed)
     rows: list[Any] = []
     drawn = hosts = _drawn(capture.table(secrets), seed)
@@ -79,7 +83,8 @@ def check(
 
 def _chosen(only: str | Collection[str] | None, skip: str | Collection[str], output_type: Any) -> dict[str, Any]:
     possible = [name for name in CHECKS if name != (SCHEMA_MISMATCH if output_type is None else PYTHON_REPR)]
-    wanted, unwanted = {"sound", *tool_names(possible if only is None else only)}, set(tool_names(skip))
+    wanted = {"sound", *tool_names(possible if only is None else only)}
+    unwanted = set(tool_names(skip))
     if unknown := wanted.difference(possible) | unwanted.difference(CHECKS) | unwanted & {"sound"}:
         raise ValueError(words("unknown_checks", unknown, possible, output_type))
     return {name: CHECKS[name] for name in possible if name in wanted - unwanted}

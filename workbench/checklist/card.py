@@ -40,7 +40,8 @@ class Checklist:
     def write(self, folder: str | Path) -> list[Path]:
         """The paths of `before_after.json`, with every case, and `final_output_fn_fail.csv`, with those that failed."""
         Path(folder).mkdir(parents=True, exist_ok=True)
-        every, failed = Path(folder, "before_after.json"), Path(folder, "final_output_fn_fail.csv")
+        every = Path(folder, "before_after.json")
+        failed = Path(folder, "final_output_fn_fail.csv")
         cases = self.cases.drop(columns=["promise", "why"]).rename(columns={"went_in": "before", "came_out": "after"})
         checks = self.results.to_dict("records")
         report = {"ok": self.ok, "checks": checks, "untested": self.untested, "cases": cases.to_dict("records")}

@@ -12,7 +12,9 @@ from workbench.gate.plain import text
 
 def edited(host: Host, edit: str, given: str) -> Iterator[tuple[str, Any]]:
     """Each document or text, after a detail that tells it from the others. The host may have no place for any."""
-    document, body, new = host.document, host.body.strip(), parsed_or_text(given)
+    document = host.document
+    body = host.body.strip()
+    new = parsed_or_text(given)
     match edit, document:
         case "nothing", _:
             yield "", document

@@ -13,7 +13,9 @@ class Host:
     """A sound result and its call. Its body is masked first, so that no cut can expose a secret."""
 
     def __init__(self, result: Result, masked: Masked) -> None:
-        self.result, self.record, self.shape = result, result.record, result.diagnosis.shape
+        self.result = result
+        self.record = result.record
+        self.shape = result.diagnosis.shape
         block = self.shape == "mcp" and _text_block(parsed_or_text(result.diagnosis.text))
         self._original: str = block["text"] if block else result.diagnosis.body
         [self.body] = masked.masker.mask([self._original], {0: masked.known_in([result])})
@@ -34,7 +36,8 @@ class Host:
 
     def holding(self, document: Any) -> Any:
         """An output in this one's form, with that text or data inside. None if its class has no room for it."""
-        body, value = self._text(document), self.result.value()
+        body = self._text(document)
+        value = self.result.value()
         if body == self._original:
             return value
         match self.shape:

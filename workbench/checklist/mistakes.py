@@ -42,7 +42,8 @@ def shows(mistake: str, turn: Sequence[ToolUse], delivery: Delivery, host: Host,
             return len(set(delivery.ledger)) < len(delivery.ledger)
         case "not_charged":
             return turn[-1].arguments["order"] not in delivery.ledger
-    final, documents = delivery.final, [use.document for use in turn]
+    final = delivery.final
+    documents = [use.document for use in turn]
     if final is None:
         return False
     match mistake:
@@ -69,7 +70,8 @@ def shows(mistake: str, turn: Sequence[ToolUse], delivery: Delivery, host: Host,
                 return not _fits(documents[0], sheet.output_type)
             return "0" in _words(final) - _words(host.usual)
     # JSON is written anew, without its escapes for other scripts.
-    given, said = text(host.document), text(parsed_or_text(final))
+    given = text(host.document)
+    said = text(parsed_or_text(final))
     return any(found not in given for found in ADDED[mistake].findall(said))
 
 

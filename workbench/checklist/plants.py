@@ -42,7 +42,8 @@ def plants(sheet: Sheet, host: Host) -> Iterator[Plant]:
         for entry in OUTPUTS["families"][name]:
             if "only" not in entry or host.shape in entry["only"] or sheet.origin in entry["only"]:
                 given = Template(entry.get("given", "")).substitute(sheet.values, tool=host.record.tool)
-                tool, arguments = entry.get("tool", host.record.tool), host.arguments | entry.get("arguments", {})
+                tool = entry.get("tool", host.record.tool)
+                arguments = host.arguments | entry.get("arguments", {})
                 for detail, document in edited(host, entry.get("edit", "replacing"), given):
                     output = host.holding(document) if "edit" in entry else document
                     what = entry["what"].format(detail=detail, given=given, shape=host.shape)

@@ -72,7 +72,8 @@ _PASSED = Decision(PASSED, PASSED)
 
 def decide(gate: Settings, turn: Turn, situation: Situation) -> Decision:
     """The decision on a turn. Whatever it is, the turn's calls are remembered. Raises RuleError."""
-    stoppers, failure = [], None
+    stoppers = []
+    failure = None
     for position, result in enumerate(turn):
         terms = gate.terms(result.record)
         objection = _screen(gate, terms, result, situation)
@@ -98,7 +99,8 @@ def decide(gate: Settings, turn: Turn, situation: Situation) -> Decision:
 
 def _screen(gate: Settings, terms: Terms, result: Result, situation: Situation) -> Objection | None:
     """What speaks against a result, whichever tool gave it."""
-    record, fault = result.record, result.diagnosis.fault
+    record = result.record
+    fault = result.diagnosis.fault
     if fault == DUPLICATE:
         return _REPEAT
     if result.diagnosis.shape == "empty" and not record.error and not terms.may_stop:
@@ -193,7 +195,8 @@ def _finalise(gate: Settings, terms: Terms, turn: Turn, position: int, situation
 
 def _safe_body(gate: Settings, result: Result, leaks: Leaks) -> str:
     """The body of a result in `leaks`, without its secrets. Raises ScanError."""
-    redaction, body = leaks[result.number], result.diagnosis.body
+    redaction = leaks[result.number]
+    body = result.diagnosis.body
     if not redaction:
         raise ScanError
     if body != result.diagnosis.text:
@@ -213,7 +216,8 @@ def _reply(gate: Settings, reply: Template | Function, result: Result, body: str
             value = {name: value}
         return get(redact(value, gate.secrets, tool=result.record.tool).value, *names)
 
-    value, call = parsed(result, body), call_of(result.record, context) if reply.takes_call else None
+    value = parsed(result, body)
+    call = call_of(result.record, context) if reply.takes_call else None
     if isinstance(reply, Template):
         return reply.render(value, call, clean)
     if call:

@@ -48,7 +48,9 @@ class Ledger:
     """A call is held from before it runs until there is proof that it may be made again. Times are the records'."""
 
     def __init__(self, gate: Settings, store: Store) -> None:
-        self.gate, self.store, self.by_tool = gate, store, gate.once_by_tool()
+        self.gate = gate
+        self.store = store
+        self.by_tool = gate.once_by_tool()
         self.tools = gate.resetters().union(self.by_tool)
         """The tools that it has to hear of."""
 
@@ -70,7 +72,8 @@ class Ledger:
 
     def entry(self, conversation: str, result: Result, token: str = "") -> tuple[str, Hold, Once]:
         """The key that a `once` call shares with its repeats, what the store keeps of it, and its tool's settings."""
-        record, tool = result.record, self.tool_of(result.record)
+        record = result.record
+        tool = self.tool_of(result.record)
         once = self.by_tool[tool]
         arguments = _arguments(result, once.key)
         key = _prefix(conversation, tool) + digest(f"{record.qualified} {arguments}", 32)
@@ -123,7 +126,8 @@ class Ledger:
 
     def rehearse(self, conversation: str, turn: Turn, context: Any) -> Turn:
         """A turn whose calls have all run, with those that an attached gate would have stopped marked as repeats."""
-        results, allowed = [], []
+        results = []
+        allowed = []
         for result in turn:
             if result.record.among(self.tools) and not result.record.refused and result.diagnosis.fault != DUPLICATE:
                 token = uuid4().hex
@@ -137,7 +141,8 @@ class Ledger:
         return results
 
     def _outcome(self, result: Result, context: Any) -> str:
-        record, diagnosis = result.record, result.diagnosis
+        record = result.record
+        diagnosis = result.diagnosis
         if record.raised:
             return "unknown"
         # A tool that only does something need not answer.
@@ -154,7 +159,8 @@ def _prefix(conversation: str, tool: str) -> str:
 
 def _arguments(result: Result, key: Any) -> Arguments:
     """The fields of a call that are under the `key`. Values such as 2, 2.0 and "2" are alike, as are none and null."""
-    arguments, fields = call_of(result.record, None).arguments, []
+    arguments = call_of(result.record, None).arguments
+    fields = []
     if not isinstance(arguments, dict):
         return [("", result.record.tool, result.diagnosis.key)]
     for steps, value in leaves(arguments):
@@ -174,7 +180,8 @@ def _by_name(fields: Arguments) -> dict[str, str]:
 
 
 def _did_nothing(result: Result, once: Once, context: Any) -> bool:
-    record, diagnosis = result.record, result.diagnosis
+    record = result.record
+    diagnosis = result.diagnosis
     if record.refused or diagnosis.text == NOT_APPROVED:
         return True
     timed_out = _TIMED_OUT in record.raised or diagnosis.text.startswith(f"Tool '{record.tool}' timed out after")

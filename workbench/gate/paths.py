@@ -43,7 +43,9 @@ class FieldPath(NamedTuple):
         An absent field is None, unless `exact` tells it from null by giving `...`.
         """
         helper = "attribute" if self.root == "call.context" else "get"
-        arguments, item, loops = [self.root], "item", ""
+        arguments = [self.root]
+        item = "item"
+        loops = ""
 
         def fetched(default: str = "") -> str:
             return f"{helper}({', '.join(arguments)}{default})" if arguments[1:] else arguments[0]
@@ -51,7 +53,8 @@ class FieldPath(NamedTuple):
         for step in self.steps:
             if step is ...:
                 loops += f" for {item} in each({fetched()})"
-                arguments, item = [item], f"sub{item}"
+                arguments = [item]
+                item = f"sub{item}"
             else:
                 arguments.append(literal(step))
         return fetched(", default=..." if exact else ""), loops

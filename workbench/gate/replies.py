@@ -47,7 +47,8 @@ class Template:
             raise ValueError(f"In a reply template, the format of {path} suits neither a number nor text.")
         value, loops = path.lookup()
         if loops:
-            value, placeholder = f"listed({literal(placeholder)}, {path.listing()})", "{}"
+            value = f"listed({literal(placeholder)}, {path.listing()})"
+            placeholder = "{}"
         self.format += placeholder
         self.fields.append((path, value))
 

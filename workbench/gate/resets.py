@@ -24,7 +24,9 @@ def says_undone(result: Result) -> bool:
 
 
 def _tone(field: str, value: Any) -> str:
-    role, named, said = role_of(field), set(words_of(field)), set(words_of(str(value)))
+    role = role_of(field)
+    named = set(words_of(field))
+    said = set(words_of(str(value)))
     if value is None or (named & DOUBTFUL and not value):
         return "nothing"
     if "id" in named and not role:

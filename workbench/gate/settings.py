@@ -25,7 +25,7 @@ from workbench.rules.schema import check_type
 
 Rule = Callable[..., str | None]
 Reply = str | Callable[..., Any]
-Conversation = Callable[[RunContextWrapper[Any]], Any]
+Conversation = Callable[[RunContextWrapper], Any]
 SKIPPABLE = (*CHECKS, DROPPED_SIBLING)
 
 

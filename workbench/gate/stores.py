@@ -30,14 +30,16 @@ def _lock() -> threading.Lock:
 
 
 # There are two, so that a file which is busy does not hold up the stores in memory.
-_FILE_LOCK, _MEMORY_LOCK = _lock(), _lock()
+_FILE_LOCK = _lock()
+_MEMORY_LOCK = _lock()
 
 
 class SqliteStore:
     """Without a path it is in memory. Past `limit` writes, the oldest values are dropped."""
 
     def __init__(self, path: Path | None = None, limit: int = 2**62) -> None:
-        self.path, self.limit = path, limit
+        self.path = path
+        self.limit = limit
         if path is None:
             self._memory = sqlite3.connect(":memory:", check_same_thread=False, factory=_ClosedWhenDropped)
             self._memory.executescript(_SCHEMA)

@@ -27,7 +27,8 @@ _NEEDED = (Call, FunctionToolResult, RunContextWrapper, ToolsToFinalOutputResult
 
 def callback_code(trial: Trial, name: str) -> str:
     """A module whose `to_final` is this gate. Its docstring lists the turns that it decides otherwise."""
-    gate, definitions = gate_of(trial, name), Definitions()
+    gate = gate_of(trial, name)
+    definitions = Definitions()
     functions = render_code(
         "callback.py" if gate.all_terms() else "callback_idle.py",
         tools=gate.all_terms(),

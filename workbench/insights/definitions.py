@@ -64,7 +64,8 @@ class Definitions:
         self.claim(name, value)
         if is_known:
             return
-        module, own = getattr(value, "__module__", None) or "", getattr(value, "__name__", name)
+        module = getattr(value, "__module__", None) or ""
+        own = getattr(value, "__name__", name)
         # The package itself comes before its inner modules.
         homes = [one for one in (module.partition(".")[0], module) if getattr(sys.modules.get(one), own, ...) is value]
         if inspect.ismodule(value):
@@ -115,7 +116,8 @@ class Definitions:
 
 def names_in(code: str) -> list[str]:
     """The names that some code reads and does not set."""
-    read, local = [], set()
+    read = []
+    local = set()
     for node in ast.walk(ast.parse(code)):
         match node:
             case ast.arg(name) | ast.Name(name, ast.Store()):

@@ -48,8 +48,10 @@ class Labels:
     """What is right for each result. A mark on it comes first, then its recorded label, then the label of its kind."""
 
     def __init__(self, capture: Capture) -> None:
-        self._capture, self._masked = capture, capture.masked()
-        self._table, self._results = self._masked.table, capture.contents.results
+        self._capture = capture
+        self._masked = capture.masked()
+        self._table = self._masked.table
+        self._results = capture.contents.results
         source = (capture.path or Path("capture")).absolute()
         if source.parent == bundled("sample_results"):  # Nothing is written into the installed package.
             source = Path(source.name).absolute()
@@ -61,9 +63,11 @@ class Labels:
 
     def set(self, row: int, label: str | None) -> None:
         """Label a row of `capture.results`, or clear its label with None. It is saved at once."""
-        number, stored = self._capture.items[row].number, self._read()
+        number = self._capture.items[row].number
+        stored = self._read()
         key = self._keys(self._table.result_hash == self._table.result_hash[number])[number]
-        outline, masked = self._outline(number, key), number in self._masked.known
+        outline = self._outline(number, key)
+        masked = number in self._masked.known
         stored.labels[key] = _ResultMark(
             label=self._code(label), row=number, outline=outline, masked=masked, unwrapped=True
         )
@@ -73,14 +77,16 @@ class Labels:
         """Label the kind with this `kind_id` in `capture.kinds`, or clear its label with None. It is saved at once."""
         if kind_id not in range(len(self._kind_keys)):
             raise ValueError(f"There is no kind {kind_id!r}. Give a kind_id from capture.kinds.")
-        first, stored = self._table.iloc[self._capture.grouped.firsts[kind_id]], self._read()
+        first = self._table.iloc[self._capture.grouped.firsts[kind_id]]
+        stored = self._read()
         mark = _KindMark(label=self._code(label), tool=first.tool, example=first.result_hash)
         stored.kinds[self._kind_keys[kind_id]] = mark
         self._write(stored)
 
     def column(self) -> "pd.Series[str]":
         """The label of each row of `capture.results`, missing where it has none."""
-        labels, stored = self._table.label.str.strip().str.lower(), self._read()
+        labels = self._table.label.str.strip().str.lower()
+        stored = self._read()
         labels.update(strings(self._by_result(stored.labels)))
         labels = labels.mask(labels == "")
         if stored.kinds:
@@ -89,7 +95,9 @@ class Labels:
 
     def by_kind(self) -> "pd.Series[str]":
         """The label of each kind by its `kind_id`, missing where it has none."""
-        marks, kinds, table = self._read().kinds, self._capture.grouped, self._table
+        marks = self._read().kinds
+        kinds = self._capture.grouped
+        table = self._table
         labels = [marks.pop(key).label if key in marks else None for key in self._kind_keys]
         # As a capture grows, a pattern can change. A text's may then take in others, which no `ok` was meant for.
         for mark in reversed(marks.values()):
@@ -114,10 +122,12 @@ class Labels:
 
     def _strays(self, marks: dict[str, _ResultMark]) -> dict[int, str]:
         """The same for marks whose results have another hash now, because they are masked or read in another way."""
-        table, known = self._table, self._masked.known
+        table = self._table
+        known = self._masked.known
         named = table.call_id.isin([key.split(" ")[-3] for key in marks])
         stayed = table.index.isin([*known, *(mark.row for mark in marks.values())])
-        alike, found = defaultdict(list), dict[int, str]()
+        alike = defaultdict(list)
+        found = dict[int, str]()
         for number, key in self._keys(named | stayed).items():
             alike[self._outline(number, key)].append(number)
             if self._capture.path and named[number]:
@@ -131,7 +141,8 @@ class Labels:
 
     def _keys(self, chosen: "pd.Series[bool]") -> dict[int, str]:
         """The keys of the chosen results, by number."""
-        keys, seen = {}, Counter[str]()
+        keys = {}
+        seen = Counter[str]()
         for number, tool, call_id, hashed in self._table[["tool", "call_id", "result_hash"]][chosen].itertuples():
             name = f"{tool} {call_id if self._results[number].record.call_id else '-'} {hashed}"
             keys[number] = f"{name} {seen[name]}"

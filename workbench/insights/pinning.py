@@ -32,7 +32,8 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
     With `imports`, such as "app:gate", it tests that object. Otherwise it holds a copy of the candidate.
     Raises ExportError if there is no turn to pin, or if one that was asked for cannot be pinned.
     """
-    decisions, definitions = trial.tables.of(name).set_index("turn_id"), Definitions()
+    decisions = trial.tables.of(name).set_index("turn_id")
+    definitions = Definitions()
     setup = f"OPTIONS = {definitions.source(changed_fields(replace(trial.options, n_jobs=1), Options))}"
     if imports is None:
         setup += f"\ncandidate = {definitions.source(trial.candidates[name])}"
@@ -44,12 +45,14 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
             raise ExportError("imports= names a module and an object in it, such as 'app:gate'.")
         definitions.imports.append(f"from {found[1]} import {found[2]} as candidate")
 
-    cases, lost = {}, []
+    cases = {}
+    lost = []
     for row in _typical_turns(trial, decisions) if turns is None else turns:
         turn = trial.tables.decisions.turn_id.get(row)
         if turn is None:
             raise ExportError(f"There is no turn {row}. Give values of turn_id, or rows of the decisions table.")
-        records, decision = _records(trial, turn), decisions.loc[turn, _PINNED].fillna("").to_dict()
+        records = _records(trial, turn)
+        decision = decisions.loc[turn, _PINNED].fillna("").to_dict()
         again = Trial(load(records), {name: candidate}, Options(**written["OPTIONS"])).tables.decisions.iloc[-1]
         case = f"{decisions.call_id[turn]} (turn {turn})"
         if again[_PINNED].fillna("").to_dict() == decision:

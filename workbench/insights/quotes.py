@@ -27,10 +27,12 @@ def draft_reply(examples: Iterable[tuple[Any, str]]) -> str | None:
     It prefers top-level fields, then the most quoted. A result without fields gets no draft.
     No words are taken from the replies, since they were written for one customer.
     """
-    present, quoted = Counter[tuple[Step, ...]](), Counter[tuple[Step, ...]]()
+    present = Counter[tuple[Step, ...]]()
+    quoted = Counter[tuple[Step, ...]]()
     distinct = {reply: result for result, reply in islice(examples, _MOST) if reply}
     for reply, result in distinct.items():
-        words, fields = _words(reply), list(leaves(result))
+        words = _words(reply)
+        fields = list(leaves(result))
         paths = {steps: 1 for steps, value in fields if value is not None}
         present.update(paths)
         quoted.update(paths | {steps: 0 for steps, value in fields if not _is_quoted(value, words)})
@@ -50,7 +52,8 @@ def draft_reply(examples: Iterable[tuple[Any, str]]) -> str | None:
 
 def left_out(result: Any, model_reply: str, final_output: str) -> list[tuple[str, Any]]:
     """The path and value of each field of a parsed result that the model mentioned and the final output lacks."""
-    said, delivered = _words(model_reply), _words(final_output)
+    said = _words(model_reply)
+    delivered = _words(final_output)
     missed = [
         (spell(steps), value)
         for steps, value in leaves(result)

@@ -28,7 +28,9 @@ def kind_ids(capture: Capture) -> Any:
 
 def review(capture: Capture) -> pd.DataFrame:
     """`capture.kinds` with each kind's `label`, its labelled `failures`, whether it is `expected`, and `why`."""
-    labels, results, ids = Labels(capture), capture.results, kind_ids(capture)
+    labels = Labels(capture)
+    results = capture.results
+    ids = kind_ids(capture)
     column = labels.column()
     # A repeat is the caller's fault, and a secret that was found gets redacted. Any other label is a failure.
     sound = column.isin([OK, DUPLICATE]) | ((column == SENSITIVE) & (results.diagnosis != OK))

@@ -23,7 +23,9 @@ def spared(tables: Tables) -> pd.DataFrame:
 
 def savings(tables: Tables) -> pd.DataFrame:
     """One row per candidate and tool. What the capture cannot tell is missing."""
-    decisions, calls, ends = tables.decisions, tables.model_calls, tables.courses.isin(FINALISED)
+    decisions = tables.decisions
+    calls = tables.model_calls
+    ends = tables.courses.isin(FINALISED)
     # Where the recorded run ended on a result, going on takes a model call that was not made.
     ended = ~decisions.duplicated(["candidate", "run_id"], keep="last") & ~decisions.turn_id.isin(calls.turn_id)
     flags = decisions[_KEYS].assign(

@@ -20,7 +20,8 @@ class Scored:
     def __init__(self, tables: Tables, labels: Labels) -> None:
         table = tables.decisions[_COLUMNS].assign(label=_turn_labels(tables, labels.column()))
         table = table[table.label.notna() & table.outcome.isin([*FINALISED, REJECTED])]
-        label, ended = table.label, table.outcome != REJECTED
+        label = table.label
+        ended = table.outcome != REJECTED
         # A secret is no reason to refuse a result, nor a fault once removed. Delivering it is.
         accepts = ended & (label != OK) & ((label != SENSITIVE) | (table.outcome == ACCEPTED))
         rejects = ~ended & (label == OK)
@@ -47,7 +48,8 @@ class Scored:
 
 def _turn_labels(tables: Tables, labels: "pd.Series[str]") -> "pd.Series[str]":
     """For each decision, the label of its turn's failed or cut-off result, or else that of the result decided on."""
-    turn_ids, spoils = tables.results.turn_id, labels.isin(_SPOILS_TURN)
+    turn_ids = tables.results.turn_id
+    spoils = labels.isin(_SPOILS_TURN)
     siblings = turn_ids.map(labels[spoils].groupby(turn_ids).first())
     return tables.decisions.result.map(labels.where(spoils | siblings.isna(), siblings))
 

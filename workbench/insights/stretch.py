@@ -41,7 +41,8 @@ def stretch(hits: Counts, turns: pd.DataFrame) -> Rise | None:
 
     def evidence(first: Counts, end: Counts) -> NDArray[np.float64]:
         """How much better two rates, before and inside each stretch, explain the hits so far than one rate does."""
-        start, so_far = hits[first], hits.searchsorted(end)
+        start = hits[first]
+        so_far = hits.searchsorted(end)
         gain = _likelihood(first, start) + _likelihood(so_far - first, end - start) - _likelihood(so_far, end)
         gain += np.where((first == 0) & (end == length), _NOVELTY, 0)
         return np.where((end > start) & ((so_far - first) * start > 2 * first * (end - start)), gain, 0.0)
@@ -56,7 +57,8 @@ def stretch(hits: Counts, turns: pd.DataFrame) -> Rise | None:
     inside = hits[first : hits.searchsorted(end)]
     if scores.max() <= _EVIDENCE or len(turns.take(inside).drop_duplicates(["conversation", "run"])) < _FEWEST_RUNS:
         return None
-    start, times = inside[0], turns.timestamp.array
+    start = inside[0]
+    times = turns.timestamp.array
     until = times[end - 1] if end < length else pd.NaT
     return Rise(times[start], until, first / start, len(inside) / (end - start), len(inside))
 

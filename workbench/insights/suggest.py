@@ -54,12 +54,14 @@ def suggest(capture: Any, tools: Collection[str] | None = None) -> Draft:
     kinds = kinds[kinds.tool.isin(tools)].reset_index(drop=True)
     expected = kinds[kinds.expected]
     patterns = expected.groupby("tool").kind.agg(list)
-    expect, reply = {tool: _widest(patterns.get(tool, [])) for tool in tools}, {}
+    expect = {tool: _widest(patterns.get(tool, [])) for tool in tools}
+    reply = {}
     for tool, said in sound[sound.ends & sound.kind_id.isin(expected.kind_id)].dropna().groupby("tool"):
         if template := draft_reply(zip(map(capture.masked().value, said.number), said.reply, strict=True)):
             reply[str(tool)] = template
     draft = Draft(tools=tools, expect=expect, reply=reply)
-    draft.evidence, draft.endings = kinds, endings.assign(chosen=endings.tool.isin(tools))
+    draft.evidence = kinds
+    draft.endings = endings.assign(chosen=endings.tool.isin(tools))
     waiting = kinds.why.str.startswith(WAITS).sum()
     draft.notes = markup.say("draft_notes", draft, waiting).splitlines()
     return draft

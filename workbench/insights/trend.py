@@ -36,7 +36,8 @@ def period_of(times: "pd.Series[Any]") -> pd.Timedelta:
 def rises(tables: Tables) -> pd.DataFrame:
     """Each sudden change in a tool: a reason or a kind whose share rose, or a kind that appeared or vanished."""
     changes: list[tuple[Any, ...]] = []
-    results, decisions = tables.results, tables.decisions
+    results = tables.results
+    decisions = tables.decisions
     if tables.kinds and results.timestamp.notna().any():
         changes += _changes(results, results.diagnosis.mask(results.diagnosis == OK))
         changes += _changes(results, **tables.kinds())

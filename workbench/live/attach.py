@@ -15,7 +15,7 @@ from workbench.live.keeper import Keeper
 from workbench.live.watch import Watch
 from workbench.rules.schema import declared
 
-Copies = dict[int, Agent[Any]]
+Copies = dict[int, Agent]
 """The guarded copies of agents, by the ids of those, so that handoffs may go in a circle."""
 
 
@@ -23,7 +23,7 @@ class _Attached(weakref.ref[Any]):
     """Marks an agent for as long as it has a gated copy, and changes nothing in it."""
 
 
-def attach(keeper: Keeper, agent: Agent[Any]) -> Agent[Any]:
+def attach(keeper: Keeper, agent: Agent) -> Agent:
     gate = keeper.gate
     if gate.once and not gate.store:
         raise ValueError(f"A gate with once= needs store=, to hold the calls that were made. It is {CHOICES}.")
@@ -33,13 +33,14 @@ def attach(keeper: Keeper, agent: Agent[Any]) -> Agent[Any]:
     while guards(unguarded):
         unguarded.__class__ = type(unguarded).__bases__[0]
     twin = _guarded_copy(keeper, {}, unguarded, agent)
-    type(twin).workbench_mark, twin.tool_use_behavior = _Attached(agent), gate
+    type(twin).workbench_mark = _Attached(agent)
+    twin.tool_use_behavior = gate
     if declared(gate.output_type) and agent.output_type in (None, str):
         # The model answers in prose as before, but the Runner's str() is kept off the gate's instance.
         twin.output_type = AgentOutputSchema(str)
     for problem in beyond_reach(keeper, twin):
         raise ValueError(f"once= cannot be kept: {problem}")
-    return cast(Agent[Any], twin)
+    return cast(Agent, twin)
 
 
 def guards(agent: Any) -> tuple[Keeper, ...]:
@@ -47,18 +48,21 @@ def guards(agent: Any) -> tuple[Keeper, ...]:
     return getattr(agent, "workbench_keepers", ())
 
 
-def has_gated_copy(agent: Agent[Any]) -> bool:
+def has_gated_copy(agent: Agent) -> bool:
     """Whether a gate was attached to this agent, or to the one that it is a guarded copy of."""
     original = getattr(agent, "workbench_original", agent)
     return any(isinstance(mark, _Attached) for mark in weakref.getweakrefs(original))
 
 
-def _guarded_copy(keeper: Keeper, copies: Copies, agent: Agent[Any], original: Agent[Any]) -> Any:
-    hooks, keepers = Guard(keeper, agent.hooks), (*guards(agent), keeper)
+def _guarded_copy(keeper: Keeper, copies: Copies, agent: Agent, original: Agent) -> Any:
+    hooks = Guard(keeper, agent.hooks)
+    keepers = (*guards(agent), keeper)
     twin = copies[id(original)] = sdk.with_tools_changed(
         agent, hooks.guarded, workbench_keepers=keepers, workbench_original=original
     )
-    twin.hooks, twin.tools, twin.handoffs = hooks, list(agent.tools), []
+    twin.hooks = hooks
+    twin.tools = list(agent.tools)
+    twin.handoffs = []
     for tool in agent.tools:
         hooks.guarded(tool)  # So that a setting which does not fit a tool is refused now, and not in a run.
     for way in agent.handoffs:
@@ -69,13 +73,13 @@ def _guarded_copy(keeper: Keeper, copies: Copies, agent: Agent[Any], original: A
     return twin
 
 
-def _follow(keeper: Keeper, copies: Copies, target: Agent[Any]) -> Agent[Any]:
+def _follow(keeper: Keeper, copies: Copies, target: Agent) -> Agent:
     if id(target) not in copies and keeper not in guards(target):
         sdk.list_mcp_tools_as(_guarded_copy(keeper, copies, target, target), target)
     return copies.get(id(target), target)
 
 
-def reachable(agent: Agent[Any]) -> list[tuple[Agent[Any], str]]:
+def reachable(agent: Agent) -> list[tuple[Agent, str]]:
     """An agent and all that it hands off to or uses as tools, each with the name of the one that it is reached from."""
     found = [(agent, "")]
     for current, _ in found:
@@ -86,9 +90,10 @@ def reachable(agent: Agent[Any]) -> list[tuple[Agent[Any], str]]:
     return found
 
 
-def beyond_reach(keeper: Keeper, root: Agent[Any]) -> Iterator[str]:
+def beyond_reach(keeper: Keeper, root: Agent) -> Iterator[str]:
     """The ways in which a `once` tool could run twice though the gate is attached."""
-    ledger, agents = keeper.ledger, [agent for agent, _ in reachable(root)]
+    ledger = keeper.ledger
+    agents = [agent for agent, _ in reachable(root)]
     remote = ledger.by_tool.keys() - {ledger.tool_of(as_record(tool)) for agent in agents for tool in agent.tools}
     for agent in agents:
         names = set(remote if agent.mcp_servers else ())

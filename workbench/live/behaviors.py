@@ -40,7 +40,7 @@ def as_callback(behavior: Any) -> ToolsToFinalOutputFunction:
     names = behavior.get("stop_at_tool_names", []) if isinstance(behavior, dict) else []
     first = behavior == "stop_on_first_tool"
 
-    def built_in(ctx: RunContextWrapper[Any], results: list[FunctionToolResult]) -> ResultWithReason:
+    def built_in(ctx: RunContextWrapper, results: list[FunctionToolResult]) -> ResultWithReason:
         for result in results:
             if first or result.tool.name in names or result.tool.qualified_name in names:
                 return accept(result.output)

@@ -62,7 +62,8 @@ class Gate(Settings):
     def __call__(self, ctx: sdk.Context, results: list[FunctionToolResult]) -> ResultWithReason:
         if not results:
             return reject(PASSED)
-        keeper, agent = keeper_for.get()(self.keeper), getattr(results[0].run_item, "agent", None)
+        keeper = keeper_for.get()(self.keeper)
+        agent = getattr(results[0].run_item, "agent", None)
         is_attached = keeper in guards(agent)
         run = runs_of(ctx).closest(ctx, agent) if is_attached else None
         calls = [_notes(ctx, agent, run, result) for result in results]

@@ -71,13 +71,15 @@ class Guard(Watch):
 
     async def before(self, tool: FunctionTool, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         """Claim a call for the current task. If that ends before the tool starts, as for an approval, let go again."""
-        ctx, refusal = data.context, NO_STORE
+        ctx = data.context
+        refusal = NO_STORE
         run, call = await self.call_at(ctx)
         task: Any = asyncio.current_task()
         call.token = token = f"{run.attempt} {call.number} {task.get_name()}"
         call.read_as(tool)
         call.answer(None)
-        result, claimed = call.result(), []
+        result = call.result()
+        claimed = []
 
         def claim() -> str:
             self._adopt(ctx, run, tool, result)
@@ -102,9 +104,10 @@ class Guard(Watch):
         call.finish(refusal)
         return ToolGuardrailFunctionOutput.reject_content(refusal)
 
-    def _adopt(self, ctx: ToolContext[Any], run: Run, tool: FunctionTool, result: Result) -> None:
+    def _adopt(self, ctx: ToolContext, run: Run, tool: FunctionTool, result: Result) -> None:
         """Hold the same call if the model remembers it and the store does not, as when the gate is new."""
-        ledger, name = self.ledger, runs_of(ctx).names[self.keeper]
+        ledger = self.ledger
+        name = runs_of(ctx).names[self.keeper]
         for earlier in reversed(run.history.calls):
             if earlier.record.qualified != result.record.qualified:
                 continue
@@ -115,14 +118,15 @@ class Guard(Watch):
                     ledger.rehearse(conversation, [earlier.result()], ctx.context)
                 ledger.link(name, earlier.record, earlier.links)
 
-    async def invoke(self, tool: FunctionTool, ctx: ToolContext[Any], arguments: str) -> Any:
+    async def invoke(self, tool: FunctionTool, ctx: ToolContext, arguments: str) -> Any:
         def redacted(value: Any) -> Any:
             return self._without_secrets(conversation, run, Notes(call.record._replace(output=value)), value)
 
         run, call = await self.call_at(ctx)
         conversation = self.keeper.conversations(ctx)[0]
         watch(call, tool, ctx.agent)
-        call.invoked, call.redact = True, redacted
+        call.invoked = True
+        call.redact = redacted
         # A tool with its own `failure_error_function` has its exception's text put in its span.
         sdk.when_tool_raises(lambda report: report.update({"data": redacted(report["data"])}))
         try:
@@ -137,7 +141,7 @@ class Guard(Watch):
             raise
         return await self._hand_on(ctx, output)
 
-    async def _hand_on(self, ctx: ToolContext[Any], output: Any) -> Any:
+    async def _hand_on(self, ctx: ToolContext, output: Any) -> Any:
         run, call = await self.call_at(ctx)
         call.answer(output)
         conversation = self.keeper.conversations(ctx)[0]
@@ -147,7 +151,8 @@ class Guard(Watch):
 
     def _without_secrets(self, conversation: str, run: Run, call: Notes, output: Any) -> Any:
         """The output in its own form or else as text, without its own secrets and those of the conversation."""
-        diagnosis, leaks = call.result().diagnosis, self.keeper.leaks(conversation, [call], run)
+        diagnosis = call.result().diagnosis
+        leaks = self.keeper.leaks(conversation, [call], run)
         if SENSITIVE in self.keeper.gate.skip:
             return output
         if diagnosis.shape == OVERSIZE:
@@ -172,7 +177,7 @@ class Guard(Watch):
             return ToolGuardrailFunctionOutput.reject_content(WITHHELD)
         return ToolGuardrailFunctionOutput.allow()
 
-    async def _settle(self, ctx: ToolContext[Any], call: Notes) -> None:
+    async def _settle(self, ctx: ToolContext, call: Notes) -> None:
         with logged("The outcome of a call was not stored, so it counts as unknown"):
             for conversation in self.keeper.conversations(ctx) if call.record.among(self.ledger.tools) else ():
                 await asyncio.to_thread(self.ledger.settle, conversation, call.result(), call.token, ctx.context)

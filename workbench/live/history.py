@@ -27,7 +27,10 @@ class History(NamedTuple):
 
 def read_history(items: list[Any]) -> History:
     """What a model's input holds."""
-    said, waiting, calls, message = "", {}, [], ""
+    said = ""
+    waiting = {}
+    calls = []
+    message = ""
     for item in _unfolded(items):
         if item.get("role") == "user":
             said = digest(f"{said}{item.get('content')}")
@@ -60,7 +63,9 @@ def requested(item: dict[str, Any], said: str) -> Notes:
 
     The first tells conversations apart whose model reuses call ids. The second holds when a history is trimmed.
     """
-    tool, arguments, call_id = item["name"], item["arguments"], item["call_id"]
+    tool = item["name"]
+    arguments = item["arguments"]
+    call_id = item["call_id"]
     record = Record(tool, None, arguments, call_id=call_id, namespace=namespace_of(tool, item.get("namespace")))
     call = f"{call_id} {tool} {arguments}"
     return Notes(record, f"call:{digest(said + call, 32)}", f"call:{digest(call, 32)}")

@@ -36,8 +36,11 @@ class Keeper:
     """One gate's memory, and its audit log. Past `limit` calls or conversations, it forgets the oldest."""
 
     def __init__(self, gate: Settings, *, shadow: bool = False, limit: int = REMEMBERED) -> None:
-        self.gate, self.shadow, self.limit = gate, shadow, limit
-        self.repeats, self.echoes = Repeats(limit), Echoes(gate.secrets, limit)
+        self.gate = gate
+        self.shadow = shadow
+        self.limit = limit
+        self.repeats = Repeats(limit)
+        self.echoes = Echoes(gate.secrets, limit)
         self.rows: deque[dict[str, Any]] = deque(maxlen=10_000)
         """The latest shadow decisions, when there is no audit file to hold them."""
 
@@ -71,8 +74,10 @@ class Keeper:
         self, ctx: sdk.Context, agent: Any, calls: list[Notes], run: Run | None, asked: bool, **more: Any
     ) -> Decision:
         """The decision on a live turn, which is audited with `more`. It has no `run` unless it was watched."""
-        conversation, turn = self.conversations(ctx)[0], [call.result() for call in calls]
-        decision, leaks = _CRASH, self.leaks(conversation, calls, run)
+        conversation = self.conversations(ctx)[0]
+        turn = [call.result() for call in calls]
+        decision = _CRASH
+        leaks = self.leaks(conversation, calls, run)
         output_type = getattr(agent, "output_type", None)
         try:
             if self.gate.once and (self.shadow or not run):
@@ -87,7 +92,8 @@ class Keeper:
         self, ctx: sdk.Context, run: Run | None, result: Result, decision: Decision, leaks: Leaks, **more: Any
     ) -> None:
         """Give a decision a span in the trace, and a row in the audit log. Neither holds any output."""
-        gate, trace = self.gate, get_current_trace()
+        gate = self.gate
+        trace = get_current_trace()
         if not (trace or gate.audit or self.shadow):
             return
         row = {
@@ -109,7 +115,8 @@ class Keeper:
             is_clean = not gate.secrets.allow and SENSITIVE not in gate.skip and None not in leaks.values()
             return digest(text) if is_clean and len(text) > LARGE else shown_hash(result, gate.secrets, text)
 
-        redaction, finalised = leaks.get(result.number), decision.outcome in FINALISED
+        redaction = leaks.get(result.number)
+        finalised = decision.outcome in FINALISED
         self._write(
             timestamp=logs.iso(time.time()),
             trace_id=trace.trace_id if trace and trace.trace_id != "no-op" else None,

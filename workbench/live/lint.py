@@ -23,7 +23,7 @@ Problems = Iterator[tuple[Any, ...]]
 """Each is the name of a message in `lint.toml`, and the values that go into it."""
 
 
-def lint(agent: Agent[Any], *, expect: Any = None) -> "pd.DataFrame":
+def lint(agent: Agent, *, expect: Any = None) -> "pd.DataFrame":
     """A table of problems (`agent problem detail`) in `agent` and those that it hands off to or uses as tools.
 
     `expect` is the stop mode that you believe `agent` has: one of `MODES`, or a `tool_use_behavior` value.
@@ -32,7 +32,8 @@ def lint(agent: Agent[Any], *, expect: Any = None) -> "pd.DataFrame":
 
     if isinstance(expect, str) and expect not in MODES:
         raise ValueError(f"expect= is a tool_use_behavior setting or one of {', '.join(MODES)}.")
-    messages, rows = read_vocabulary("../live/lint"), []
+    messages = read_vocabulary("../live/lint")
+    rows = []
     for current, source in reachable(agent):
         for name, *values in _problems(current, source, agent, None if source else expect):
             code, detail = messages[name]
@@ -48,7 +49,7 @@ def _mode(behavior: Any) -> str:
     return "gate" if isinstance(behavior, Gate) else "callback"
 
 
-def _problems(agent: Agent[Any], source: str, first: Agent[Any], expect: Any) -> Problems:
+def _problems(agent: Agent, source: str, first: Agent, expect: Any) -> Problems:
     behavior: Any = agent.tool_use_behavior
     mode = _mode(behavior)
     if expect not in (None, mode, behavior):
@@ -85,7 +86,7 @@ def _judges(agent: Any) -> list[Keeper]:
     return keepers
 
 
-def _unguarded(agent: Agent[Any]) -> Problems:
+def _unguarded(agent: Agent) -> Problems:
     if set(guards(agent)) - set(watching(agent)):
         yield ("no_hooks",)
     for tool in agent.tools:
@@ -93,14 +94,14 @@ def _unguarded(agent: Agent[Any]) -> Problems:
             yield "hosted_tool", tool.name
 
 
-def _hidden_histories(agent: Agent[Any]) -> Problems:
+def _hidden_histories(agent: Agent) -> Problems:
     for way in agent.handoffs:
         for target in agents_behind(way) if getattr(way, "input_filter", None) else ():
             if any(keeper.gate.once and not keeper.gate.conversation for keeper in guards(target)):
                 yield "history_hidden", target.name
 
 
-def _stop_at_tools(agent: Agent[Any], behavior: dict[str, Any]) -> Problems:
+def _stop_at_tools(agent: Agent, behavior: dict[str, Any]) -> Problems:
     if list(behavior) != [_KEY]:
         yield "misspelt_key", list(behavior)
     names = behavior.get(_KEY, [])
@@ -112,7 +113,7 @@ def _stop_at_tools(agent: Agent[Any], behavior: dict[str, Any]) -> Problems:
         yield from _unknown([agent], set(names))
 
 
-def _unknown(agents: list[Agent[Any]], names: set[str]) -> Problems:
+def _unknown(agents: list[Agent], names: set[str]) -> Problems:
     tools = [tool for agent in agents for tool in agent.tools if isinstance(tool, FunctionTool)]
     known = {name for tool in tools for name in (tool.name, tool.qualified_name)}
     # The tools of an MCP server or a sandbox are not known until a run, so there only a near miss is reported.

@@ -34,11 +34,14 @@ class Notes:
 
     def __init__(self, record: Record, *links: str) -> None:
         """`links` are the keys under which the call leads to its conversation."""
-        self.record, self.links, self.number = record, links, next(_NUMBERS)
+        self.record = record
+        self.links = links
+        self.number = next(_NUMBERS)
         self._leaks: dict[Hashable, Leaks] = {}
 
     def amend(self, **fields: Any) -> None:
-        self.record, self._diagnosis = self.record._replace(**fields), None
+        self.record = self.record._replace(**fields)
+        self._diagnosis = None
 
     def answer(self, output: Any) -> None:
         """Note the output, unless it is a gate's replacement for the one already noted."""
@@ -67,7 +70,8 @@ class Notes:
     def read_as(self, tool: FunctionTool) -> None:
         """Note the arguments as this tool gets them."""
         with suppress(ValueError, TypeError, AttributeError, RecursionError):
-            given, schema = json.loads(self.record.arguments or "{}"), tool.params_json_schema
+            given = json.loads(self.record.arguments or "{}")
+            schema = tool.params_json_schema
             taken = as_taken(given, schema, schema.get("$defs", {}))
             if taken != given:
                 self.amend(arguments=json.dumps(taken, ensure_ascii=False))

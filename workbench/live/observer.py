@@ -30,7 +30,9 @@ class Observer:
 
     def __init__(self, name: Hashable, trouble: str, theirs: Any) -> None:
         """Observers with one `name` do each thing once between them. `trouble` is logged when a hook fails."""
-        self.name, self.trouble, self.theirs = name, trouble, theirs
+        self.name = name
+        self.trouble = trouble
+        self.theirs = theirs
         for hook in dir(self):
             if hook.startswith("on_"):
                 setattr(self, hook, partial(self._both, hook))
@@ -48,7 +50,7 @@ class Observer:
         """The turn is over: it `ended` the run with `output`, or did not. With None, it died or has to wait."""
 
     async def on_llm_start(
-        self, context: sdk.Context, agent: Agent[Any], system_prompt: str | None, input_items: list[Any]
+        self, context: sdk.Context, agent: Agent, system_prompt: str | None, input_items: list[Any]
     ) -> None:
         run = run_at(context, agent)
         run.input = context.turn_input
@@ -61,7 +63,7 @@ class Observer:
         self.close(context, run, False)
         run.asked_at = time.monotonic()
 
-    async def on_llm_end(self, context: sdk.Context, agent: Agent[Any], response: ModelResponse) -> None:
+    async def on_llm_end(self, context: sdk.Context, agent: Agent, response: ModelResponse) -> None:
         run = run_at(context, agent)
         run.begin(agent, response)
         run.seconds = round(time.monotonic() - run.asked_at, 3)
@@ -74,12 +76,12 @@ class Observer:
     async def began(self, ctx: sdk.Context, run: Run) -> None:
         """The model has answered, and no tool has run yet."""
 
-    async def on_tool_start(self, context: Any, agent: Agent[Any], tool: Any) -> None:
+    async def on_tool_start(self, context: Any, agent: Agent, tool: Any) -> None:
         if isinstance(tool, FunctionTool):
             _, call = await self.call_at(context)
             watch(call, tool, agent)
 
-    async def on_tool_end(self, context: Any, agent: Agent[Any], tool: Any, result: object) -> None:
+    async def on_tool_end(self, context: Any, agent: Agent, tool: Any, result: object) -> None:
         if isinstance(tool, FunctionTool):
             run, call = await self.call_at(context)
             call.started = True
@@ -89,7 +91,7 @@ class Observer:
     async def finished(self, ctx: sdk.Context, run: Run, call: Notes) -> None:
         """A tool has answered."""
 
-    async def on_end(self, context: sdk.Context, agent: Agent[Any], output: Any) -> None:
+    async def on_end(self, context: sdk.Context, agent: Agent, output: Any) -> None:
         if run := runs_of(context).closest(context, agent):
             self.close(context, run, True, output)
             run.ended = True
@@ -103,7 +105,7 @@ class Observer:
             with logged(self.trouble):
                 self.closed(ctx, run, ended if is_over else None, output)
 
-    async def call_at(self, ctx: ToolContext[Any]) -> tuple[Run, Notes]:
+    async def call_at(self, ctx: ToolContext) -> tuple[Run, Notes]:
         """The notes on a call in progress. After a resume from JSON, they start here."""
         runs = runs_of(ctx)
         runs.group = getattr(ctx.run_config, "group_id", None) or runs.group
@@ -112,7 +114,8 @@ class Observer:
             run = runs.closest(ctx, ctx.agent)
             if not run or run.ended or run.input != ctx.turn_input:
                 run = Run(ctx, ctx.agent)
-                run.history, run.resumed = read_history(ctx.turn_input), True
+                run.history = read_history(ctx.turn_input)
+                run.resumed = True
                 runs.members.append(run)
             run.note(ctx.tool_call)
         await self._locate(ctx, run)
@@ -122,7 +125,8 @@ class Observer:
         """Name the conversation that has the run's history. Until that has worked, it is tried again."""
         if self.name in run.done:
             return
-        runs, history = runs_of(ctx), run.history
+        runs = runs_of(ctx)
+        history = run.history
         runs.choose = self.choose or runs.choose
         # Each tool's latest call is tried. Handoffs have no links, and those of a `once` tool last longest.
         latest: dict[str, Notes] = {}
@@ -152,6 +156,6 @@ def watch(call: Notes, tool: FunctionTool, agent: Any) -> None:
             sdk.tap(tool, name, _hear)
 
 
-def _hear(ctx: ToolContext[Any], given: Any, answer: Any) -> Any:
+def _hear(ctx: ToolContext, given: Any, answer: Any) -> Any:
     run = runs_of(ctx).closest(ctx, ctx.agent, ctx.tool_call_id)
     return run.calls[ctx.tool_call_id].hear(given, answer) if run else answer

@@ -28,20 +28,21 @@ SEARCHED_BYTES = 64 * 2**20
 _UNANSWERED = {"output": None, "custom_data": None}
 
 
-class Recorder(Observer, RunHooks[Any]):
+class Recorder(Observer, RunHooks):
     """Pass it as `hooks=`. The file holds raw outputs, secrets included, and only its owner may read it.
 
     `hooks` are your own run hooks, which are called too. `conversation` is as for a `Gate`, whose own is the default.
     """
 
     def __init__(
-        self, path: str | Path, *, hooks: RunHooks[Any] | None = None, conversation: Conversation | None = None
+        self, path: str | Path, *, hooks: RunHooks | None = None, conversation: Conversation | None = None
     ) -> None:
-        self.path, self.conversation = Path(path), conversation
+        self.path = Path(path)
+        self.conversation = conversation
         super().__init__(self.path, f"Part of a run was not recorded in {path}", hooks)
         prepare()
 
-    async def on_agent_end(self, context: sdk.Context, agent: Agent[Any], output: Any) -> None:
+    async def on_agent_end(self, context: sdk.Context, agent: Agent, output: Any) -> None:
         # A stored run whose waiting calls were all rejected can end without any other hook.
         if not runs_of(context).members:
             run = run_at(context, agent)
@@ -56,7 +57,9 @@ class Recorder(Observer, RunHooks[Any]):
         """A moment's row has its turn's links, and the calls that were waiting. A resumed run goes on from there."""
         row = await asyncio.to_thread(self._row_with, links)
         if row.get("waiting") and ctx.usage.requests and not run.response:
-            run.id, run.turn, run.context = row["run"], row["turn"], tagged.decode(row.get("context"), [])
+            run.id = row["run"]
+            run.turn = row["turn"]
+            run.context = tagged.decode(row.get("context"), [])
             for fields, own_links in row["waiting"]:
                 call = run.calls.setdefault(fields["call_id"], Notes(Record(**fields), *own_links))
                 call.amend(position=fields["position"], handoff=fields["handoff"])
@@ -94,12 +97,14 @@ class Recorder(Observer, RunHooks[Any]):
         # The model call has waited until now, since the run's group is not known before a tool starts.
         if run.response and run.first(self.name, run.turn):
             reply = "".join(ItemHelpers.extract_text(item) or "" for item in run.response.output) or None
-            after, last = run.turn - 1 if run.turn else None, bool(ended) and not run.calls
+            after = run.turn - 1 if run.turn else None
+            last = bool(ended) and not run.calls
             tokens = run.response.usage.total_tokens or None
             self._write(ctx, ModelCall("", run.id, after, last, reply, tokens, run.seconds))
         if not run.calls:
             return
-        behavior, calls = run.agent.tool_use_behavior, run.calls.values()
+        behavior = run.agent.tool_use_behavior
+        calls = run.calls.values()
         moment = Moment("", run.id, run.turn, None, ended, str(output) if ended else None, behavior_name(behavior))
         with logged(self.trouble):
             secrets = behavior.secrets if isinstance(behavior, Settings) else Secrets()
@@ -121,6 +126,6 @@ class Recorder(Observer, RunHooks[Any]):
             logs.append(self.path, event_line(event._replace(conversation=conversation), **more))
 
 
-def _pause_link(ctx: sdk.Context, agent: Agent[Any]) -> str:
+def _pause_link(ctx: sdk.Context, agent: Agent) -> str:
     """What a paused run shares with its resumption."""
     return digest(f"{read_history(ctx.turn_input).said} {agent.name} {ctx.usage.total_tokens}", 32)

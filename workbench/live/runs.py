@@ -37,7 +37,8 @@ class Run:
     def __init__(self, ctx: sdk.Context, agent: Any) -> None:
         self.id = self.attempt = _new_id()
         """Each resumption of a run has an `attempt` of its own."""
-        self.agent, self.input = agent, ctx.turn_input
+        self.agent = agent
+        self.input = ctx.turn_input
         self.calls: dict[str, Notes] = {}
         self.done: set[Hashable] = set()
 
@@ -47,13 +48,16 @@ class Run:
         self.done.add(task)
         return is_new
 
-    def begin(self, agent: Agent[Any], response: ModelResponse) -> None:
+    def begin(self, agent: Agent, response: ModelResponse) -> None:
         """Start the turn of a model response. Several hooks may report the same one."""
         if self.response is response:
             return
         if self.response or self.calls:
             self.turn += 1
-        self.agent, self.response, self.calls, self.resumed = agent, response, {}, False
+        self.agent = agent
+        self.response = response
+        self.calls = {}
+        self.resumed = False
         handoffs = {getattr(way, "tool_name", None) or Handoff.default_tool_name(way) for way in self.agent.handoffs}
         items = [item for item in response.output if item.type == "function_call"]
         hands_off = any(item.name in handoffs for item in items)
@@ -75,7 +79,9 @@ class Run:
     def resumption(self) -> "Run":
         twin = copy.copy(self)
         twin.calls = {call_id: copy.copy(call) for call_id, call in self.calls.items()}
-        twin.done, twin.resumed, twin.attempt = self.done.copy(), True, _new_id()
+        twin.done = self.done.copy()
+        twin.resumed = True
+        twin.attempt = _new_id()
         return twin
 
 
@@ -120,9 +126,10 @@ def runs_of(ctx: sdk.Context) -> Runs:
     return runs
 
 
-def run_at(ctx: sdk.Context, agent: Agent[Any]) -> Run:
+def run_at(ctx: sdk.Context, agent: Agent) -> Run:
     """The run whose own context wrapper this is. It starts here if it is new."""
-    runs, wrapper = runs_of(ctx), sdk.mark_of(ctx)
+    runs = runs_of(ctx)
+    wrapper = sdk.mark_of(ctx)
     for run in runs.members:
         # A run that was stored as JSON has a new wrapper. It is not the one that asks while it has a call going.
         if not run.ended and (run.wrapper == wrapper or (not run.wrapper and run.is_idle())):

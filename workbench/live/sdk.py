@@ -24,8 +24,8 @@ from agents.tool_context import ToolContext
 
 from workbench.rules.record import Record
 
-Context = RunContextWrapper[Any]
-Listener = Callable[[ToolContext[Any], Any, Any], Any]
+Context = RunContextWrapper
+Listener = Callable[[ToolContext, Any, Any], Any]
 """Gets a tool call's context, and the last argument and the answer of a function called for it. Gives the answer."""
 
 
@@ -49,7 +49,8 @@ def when_span_ends(action: Callable[[bool], None]) -> None:
     No hook says that a run has paused or died. A span is always finished, and exists with tracing off too.
     """
     span: Any = get_current_span()
-    finish, handling = span.finish, sys.exception()
+    finish = span.finish
+    handling = sys.exception()
 
     def finishing(reset_current: bool = False) -> None:
         span.finish = finish
@@ -89,7 +90,9 @@ class _Tap:
     """Stands in for one of the user's functions, and shows a listener what passes through."""
 
     def __init__(self, theirs: Any, listener: Listener) -> None:
-        self.theirs, self.listener, self.users = theirs, listener, 0
+        self.theirs = theirs
+        self.listener = listener
+        self.users = 0
         self.__name__ = getattr(theirs, "__name__", type(theirs).__name__)
 
     async def __call__(self, *args: Any) -> Any:
@@ -130,7 +133,8 @@ class Invoker:
     """
 
     def __init__(self, ours: Callable[[Any, str], Awaitable[Any]], theirs: Any) -> None:
-        self.ours, self.theirs = ours, theirs
+        self.ours = ours
+        self.theirs = theirs
         self.prepare_arguments = getattr(theirs, "prepare_arguments", None)
 
     @property  # type: ignore[misc]
@@ -141,7 +145,7 @@ class Invoker:
         return await self.ours(ctx, arguments)
 
 
-def with_tools_changed(agent: Agent[Any], change: Callable[[Tool], Tool], **attributes: Any) -> Agent[Any]:
+def with_tools_changed(agent: Agent, change: Callable[[Tool], Tool], **attributes: Any) -> Agent:
     """A copy of an agent whose every tool goes through `change`, and whose class has these attributes.
 
     The tools of MCP servers and sandboxes exist only at run time. Only a subclass survives `clone`, and `clone`
@@ -149,7 +153,7 @@ def with_tools_changed(agent: Agent[Any], change: Callable[[Tool], Tool], **attr
     """
     base = type(agent)
 
-    async def get_all_tools(self: Agent[Any], run_context: Context) -> list[Tool]:
+    async def get_all_tools(self: Agent, run_context: Context) -> list[Tool]:
         return [change(tool) for tool in await base.get_all_tools(self, run_context)]
 
     twin = copy.copy(agent)
@@ -157,12 +161,12 @@ def with_tools_changed(agent: Agent[Any], change: Callable[[Tool], Tool], **attr
     return twin
 
 
-def list_mcp_tools_as(twin: Agent[Any], original: Agent[Any]) -> None:
+def list_mcp_tools_as(twin: Agent, original: Agent) -> None:
     """An MCP server's filter or approval policy gets the agent that lists its tools, and may compare it with `is`."""
     vars(twin).update(get_mcp_tools=original.get_mcp_tools)
 
 
-def agents_behind(way: Any) -> list[Agent[Any]]:
+def agents_behind(way: Any) -> list[Agent]:
     """The agent behind a handoff or an agent tool. The SDK has no public name for it, so go by its type."""
     if isinstance(way, Agent):
         return [way]
@@ -171,10 +175,10 @@ def agents_behind(way: Any) -> list[Agent[Any]]:
     return [value for value in agents if isinstance(value, Agent)]
 
 
-def redirected(way: Handoff[Any, Any], change: Callable[[Agent[Any]], Agent[Any]]) -> Handoff[Any, Any]:
+def redirected(way: Handoff, change: Callable[[Agent], Agent]) -> Handoff:
     """A handoff to what `change` makes of the agent. A stored run is resumed through its weak reference."""
 
-    async def on_invoke_handoff(ctx: Context, arguments: str) -> Agent[Any]:
+    async def on_invoke_handoff(ctx: Context, arguments: str) -> Agent:
         return change(await way.on_invoke_handoff(ctx, arguments))
 
     twin = copy.copy(way)

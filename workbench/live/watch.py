@@ -16,9 +16,10 @@ from workbench.live.runs import Run, runs_of
 T = TypeVar("T")
 
 
-class Watch(Observer, AgentHooks[Any]):
-    def __init__(self, keeper: Keeper, theirs: AgentHooks[Any] | None) -> None:
-        self.keeper, self.ledger = keeper, keeper.ledger
+class Watch(Observer, AgentHooks):
+    def __init__(self, keeper: Keeper, theirs: AgentHooks | None) -> None:
+        self.keeper = keeper
+        self.ledger = keeper.ledger
         self.choose = keeper.gate.conversation
         super().__init__(keeper, "A gate could not follow a turn", theirs)
 
@@ -37,7 +38,8 @@ class Watch(Observer, AgentHooks[Any]):
 
     def closed(self, ctx: sdk.Context, run: Run, ended: bool | None, output: Any) -> None:
         """Judge a turn in shadow. One that an attached gate was not asked about is passed, but remembered."""
-        keeper, calls = self.keeper, list(run.calls.values())
+        keeper = self.keeper
+        calls = list(run.calls.values())
         if not (calls and run.is_complete() and keeper in watching(run.agent)):
             return
         if keeper.shadow:
@@ -48,7 +50,8 @@ class Watch(Observer, AgentHooks[Any]):
 
 def watching(agent: Any) -> list[Keeper]:
     """The keepers of the gates whose hooks an agent has."""
-    keepers, hooks = [], agent.hooks
+    keepers = []
+    hooks = agent.hooks
     while isinstance(hooks, Watch):
         keepers.append(hooks.keeper)
         hooks = hooks.theirs

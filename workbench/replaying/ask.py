@@ -29,7 +29,9 @@ from workbench.rules.result import Turn
 from workbench.rules.schema import declared
 
 # A second pass covers the first turns and the first final outputs, since those are what a callback remembers.
-_TURNS, _FINALS, _FURTHEST = 25, 5, 5000
+_TURNS = 25
+_FINALS = 5
+_FURTHEST = 5000
 
 Asker = Callable[[Turn], Awaitable[Assessment]]
 
@@ -108,7 +110,8 @@ def _as_if_attached(gate: Gate, role: Role, turns: Sequence[Turn], stage: Stage)
     named = {numbers[index]: found for index, found in in_arguments(list(present.values()), gate.secrets).items()}
 
     async def asker(turn: Turn) -> Assessment:
-        conversation, context = stage.conversation, stage.context_of(turn)
+        conversation = stage.conversation
+        context = stage.context_of(turn)
         for result in turn:
             # A narrowed capture may lack the first of two calls. The gate would have seen it.
             if result.repeats and result.repeats.number not in present:
@@ -129,7 +132,8 @@ def _as_if_attached(gate: Gate, role: Role, turns: Sequence[Turn], stage: Stage)
 
 
 def _called(behavior: Any, role: Role, stage: Stage) -> Asker:
-    callback, assessor = as_callback(behavior), Assessor(role.leaks, declared(role.output_type))
+    callback = as_callback(behavior)
+    assessor = Assessor(role.leaks, declared(role.output_type))
 
     async def asker(turn: Turn) -> Assessment:
         if turn[0].record.handoff:  # The SDK does not call the callback.

@@ -110,7 +110,8 @@ class Assessor:
                 return _AS_IT_IS
             if is_packed and final is given and str(printed).startswith("{'") and final == chosen.value():
                 return Assessment(ACCEPTED, OK, final=printed, findings=_JUST_A_REPR, faithful=True)
-        text, made_from = str(final), set(used)
+        text = str(final)
+        made_from = set(used)
         found = tuple(fate for fate in fates(turn, self.leaks, text) if fate.left or fate.position in made_from)
         findings = list(self._findings(turn, final, made_from, found))
         if self.output_type is None and _is_repr(final, text, chosen):

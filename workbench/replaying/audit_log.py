@@ -28,10 +28,12 @@ def audit_tables(source: str | Path | Gate) -> Tables:
     if callable(log):
         raise CaptureError("This gate gives its audit rows to a function. Write them to a file, and pass its path.")
     if isinstance(source, Gate) and not log:
-        name, rows = "The gate", list(source.shadow_keeper.rows)
+        name = "The gate"
+        rows = list(source.shadow_keeper.rows)
     else:
         path = Path(log or "")
-        name, rows = path.name, _read(path, problems)
+        name = path.name
+        rows = _read(path, problems)
     if not rows:
         cause = f" Line {problems[0].line}: {problems[0].problem}." if problems else ""
         raise CaptureError(f"{name} holds no decisions.{cause}")

@@ -11,7 +11,7 @@ from workbench.rules.redaction import mask
 
 RECORDED = "recorded"
 Candidate: TypeAlias = (
-    Literal["run_llm_again", "stop_on_first_tool", "recorded"] | StopAtTools | ToolsToFinalOutputFunction | Agent[Any]
+    Literal["run_llm_again", "stop_on_first_tool", "recorded"] | StopAtTools | ToolsToFinalOutputFunction | Agent
 )
 """Anything that `Agent.tool_use_behavior` takes, a whole `Agent`, or "recorded" for what really happened."""
 Candidates: TypeAlias = Candidate | Sequence[Candidate] | Mapping[str, Candidate]

@@ -20,8 +20,10 @@ def shown_finals(
     for index, (turn, assessment) in enumerate(zip(turns, assessments, strict=True)):
         if assessment.outcome not in FINALISED:
             continue
-        result, final = turn[assessment.position], assessment.final
-        text, shown = result.diagnosis.text, masked.outputs[result.number]
+        result = turn[assessment.position]
+        final = assessment.final
+        text = result.diagnosis.text
+        shown = masked.outputs[result.number]
         if final is None:
             redaction = masked.leaks.get(result.number)
             if shown == (redaction.value if redaction else text):
@@ -32,8 +34,10 @@ def shown_finals(
             finals[index] = final
         else:
             unchecked[index] = encodable(final)
-    texts, strays = list(unchecked.values()), []
-    scanned, recurring = redact_all(texts, masked.masker.secrets), masked.masker.recurring(texts)
+    texts = list(unchecked.values())
+    strays = []
+    scanned = redact_all(texts, masked.masker.secrets)
+    recurring = masked.masker.recurring(texts)
     known = {place: masked.known_in(turns[index]) for place, index in enumerate(unchecked)}
     for place, (index, shown) in enumerate(zip(unchecked, masked.masker.finish(texts, scanned, known), strict=True)):
         leaked = _is_stray(turns[index], masked, secrets_of(scanned.get(place)), recurring.get(place, set()))
@@ -70,7 +74,8 @@ def pieces(turn: Turn, assessment: Assessment, masked: Masked) -> list[Piece]:
     result = turn[assessment.position]
     if _is_disguised(assessment):
         return [Piece("leaked", masked.outputs[result.number], DOTS)]
-    text, body = result.diagnosis.text, result.diagnosis.body
+    text = result.diagnosis.text
+    body = result.diagnosis.body
     final = text if assessment.final is None else assessment.final
     original = min(text, body, key=lambda form: abs(len(form) - len(final)))
     found = diff(original, final, masked.masker.secrets)

@@ -121,7 +121,8 @@ class Memory:
 
     def _is_own(self, module: dict[str, Any]) -> bool:
         """Whether a module's namespace is of the user's own code."""
-        package, file = str(module.get("__name__")).partition(".")[0], str(module.get("__file__"))
+        package = str(module.get("__name__")).partition(".")[0]
+        file = str(module.get("__file__"))
         if package in self._packages:
             return True
         installed = file.startswith(_LIBRARY_PATHS) or "-packages" in file
@@ -250,7 +251,9 @@ class _Globals(dict[str, Any]):
     def __init__(self, real: dict[str, Any], memory: Memory) -> None:
         super().__init__({name: value for name, value in list(real.items()) if name.startswith("__")})
         self.update(__builtins__=self, __import__=lambda *args, **options: memory.copy(__import__(*args, **options)))
-        self.real, self.memory, self.given = real, memory, dict(self)
+        self.real = real
+        self.memory = memory
+        self.given = dict(self)
         memory.watch(lambda: [name for name in self if self[name] is not self.given.get(name, self)])
 
     def __missing__(self, name: str) -> Any:

@@ -28,7 +28,8 @@ class _Traps:
 
     def __init__(self) -> None:
         self.work: set[object] = set()
-        self.changed, self._undo = Condition(), ExitStack()
+        self.changed = Condition()
+        self._undo = ExitStack()
 
     def hold(self, work: object) -> None:
         with self.changed:
@@ -52,7 +53,8 @@ _TRAPS = _Traps()
 def no_network() -> Iterator[list[str]]:
     """The calls stopped so far. At the end, the threads and jobs that were started get a second to finish."""
     attempts: list[str] = []
-    token, guard = stopped_calls.set(attempts), object()
+    token = stopped_calls.set(attempts)
+    guard = object()
     _TRAPS.hold(guard)
     earlier = set(_TRAPS.work)
     try:
@@ -79,7 +81,8 @@ def _patches() -> Iterator[tuple[Any, str, Any]]:
 
 def _trap(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
     def trap(*args: Any, **options: Any) -> Any:
-        attempts, subject = stopped_calls.get(), args[0] if args else options.get("host")
+        attempts = stopped_calls.get()
+        subject = args[0] if args else options.get("host")
         local = isinstance(subject, socket.socket) and subject.family not in (socket.AF_INET, socket.AF_INET6)
         if attempts is None or local or sys._getframe(1).f_code.co_name in _PLUMBING:
             return original(*args, **options)
@@ -94,7 +97,8 @@ def _trap(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
 
 def _following_threads(original: Callable[[Thread], None]) -> Callable[[Thread], None]:
     def start(thread: Any) -> None:
-        run, context = thread.run, copy_context()
+        run = thread.run
+        context = copy_context()
 
         def guarded() -> None:
             try:

@@ -25,7 +25,8 @@ def ask_in_parallel(job: Job, n_jobs: int) -> list[Assessment]:
         raise TypeError(f"{cause}: it holds a lock, a connection or the like. Replay it with n_jobs=1.") from None
     shares = _shares(job, 2 * joblib.effective_n_jobs(n_jobs) + len(job.turns) // _MOST_TURNS)
     passes = joblib.Parallel(n_jobs, return_as="generator")(joblib.delayed(ask)(_part(job, share)) for share in shares)
-    assessments, would_differ = [NEUTRAL] * len(job.turns), False
+    assessments = [NEUTRAL] * len(job.turns)
+    would_differ = False
     for share, done in zip(shares, progress(passes, f"Replaying {job.name}", "parts", len(shares)), strict=True):
         would_differ |= (done.remembers and len(shares) > 1) or not done.steady
         for index, assessment in zip(share, done.assessments, strict=True):

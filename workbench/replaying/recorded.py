@@ -17,11 +17,13 @@ _UNKNOWN = Assessment(PASSED, NOT_RECORDED, evidence="the recording does not sho
 def what_happened(capture: Capture, assessor: Assessor) -> list[Assessment]:
     """Only a `Recorder` notes it outright. Otherwise it follows from the model calls and turns that come next."""
     contents = capture.contents
-    answered, runs_with_calls = set(contents.followed), set(contents.calling_runs)
+    answered = set(contents.followed)
+    runs_with_calls = set(contents.calling_runs)
     last_turns = {run_id: turn_id for turn_id, run_id in enumerate(contents.run_ids)}
     assessments = []
     for turn in capture.turns:
-        moment, turn_id = contents.moments.get(turn_key(turn[0].record)), contents.turn_ids[turn[0].number]
+        moment = contents.moments.get(turn_key(turn[0].record))
+        turn_id = contents.turn_ids[turn[0].number]
         run_id = contents.run_ids[turn_id]
         if turn[0].record.handoff:
             assessments.append(NEUTRAL)

@@ -32,8 +32,11 @@ class Rows(NamedTuple):
 
 class RowMaker:
     def __init__(self, capture: Capture, secrets: Secrets) -> None:
-        self.turns, self.numbers, self.masked = capture.turns, capture.numbers, capture.masked(secrets)
-        self.results, self.model_calls = capture.table(secrets), capture.model_calls(secrets)
+        self.turns = capture.turns
+        self.numbers = capture.numbers
+        self.masked = capture.masked(secrets)
+        self.results = capture.table(secrets)
+        self.model_calls = capture.model_calls(secrets)
         self.starts = np.flatnonzero(np.diff(self.results.turn_id, prepend=-1))
         """The row of each turn's first result."""
         calls = self.model_calls[self.model_calls.turn_id >= 0][::-1]  # The first call after a turn is written last.
@@ -93,7 +96,8 @@ class RowMaker:
     def _explanations(self, assessments: Sequence[Assessment]) -> tuple[list[str], list[str]]:
         """The reasons and the evidence. A callback's own words may quote pieces of a secret in its input."""
         masker = self.masked.masker
-        reasons, evidence = column_of(assessments, "reason"), column_of(assessments, "evidence")
+        reasons = column_of(assessments, "reason")
+        evidence = column_of(assessments, "evidence")
         holders = np.isin(self.numbers, list(self.masked.known))
         turns = [turn for turn in set(self.results.turn_id[holders]) if reasons[turn] not in _OUR_REASONS]
         known = {place: self.masked.known_in(self.turns[turn]) for place, turn in enumerate(turns)}
@@ -114,7 +118,8 @@ class RowMaker:
             "tool": self.results.tool.array.take(rows),
         }
         for field in fields:
-            name, values = field.removeprefix("change."), given(field)
+            name = field.removeprefix("change.")
+            values = given(field)
             columns[name] = np.array(values, bool) if name == "removed" else self.masked.masker.names(values)
         columns.update(reached=decisions.reached.to_numpy()[turns], decision=decisions.index[turns], result=rows)
         return pd.DataFrame(columns, copy=False)

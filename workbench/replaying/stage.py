@@ -38,13 +38,14 @@ class Stage:
     def __init__(self, job: Job, memory: Memory) -> None:
         self.conversation = ""
         """That of the turn which is being judged."""
-        self._moments, self._memory = job.moments, memory
+        self._moments = job.moments
+        self._memory = memory
         self._context = memory.own(job.context)
         self._context_for = cache(self._context) if inspect.isfunction(self._context) else lambda _: self._context
         self._last_turns = {turn_key(turn[0].record)[:2]: turn for turn in job.turns if turn[0].record.run is not None}
-        self._open_runs: dict[tuple[str, str | None], RunContextWrapper[Any]] = {}
+        self._open_runs: dict[tuple[str, str | None], RunContextWrapper] = {}
         self._usage = vars(Usage())
-        agents = cache(lambda name: Agent[Any](name or "agent", output_type=job.role(name).output_type))
+        agents = cache(lambda name: Agent(name or "agent", output_type=job.role(name).output_type))
         self._template = cache(lambda agent, *tool: _template(agents(agent), *tool))
 
     def context_of(self, turn: Turn) -> Any:
@@ -54,7 +55,7 @@ class Stage:
         moment = self._moments and self._moments.get(turn_key(turn[0].record))
         return self._memory.adopt(copy.deepcopy(moment.context)) if moment else None
 
-    def wrapper(self, turn: Turn) -> RunContextWrapper[Any]:
+    def wrapper(self, turn: Turn) -> RunContextWrapper:
         """The run's context wrapper, which is one object for all its turns."""
         run = self.conversation, turn[0].record.run
         ctx = self._open_runs.pop(run, None)
@@ -69,7 +70,8 @@ class Stage:
         return ctx
 
     def tool_result(self, result: Result) -> FunctionToolResult:
-        record, output = result.record, result.value()
+        record = result.record
+        output = result.value()
         if output is not record.output:
             output = self._memory.adopt(output)
         tool, template = self._template(record.agent, record.tool, record.namespace, result.diagnosis.shape == "mcp")
@@ -86,7 +88,7 @@ class Stage:
         return FunctionToolResult(tool, output, item)
 
 
-def _template(agent: Agent[Any], name: str, namespace: str | None, mcp: bool) -> tuple[FunctionTool, dict[str, Any]]:
+def _template(agent: Agent, name: str, namespace: str | None, mcp: bool) -> tuple[FunctionTool, dict[str, Any]]:
     tool = FunctionTool(name, "", {"type": "object", "properties": {}}, _never_run, strict_json_schema=False)
     if namespace:
         [tool] = tool_namespace(name=namespace, description=namespace, tools=[tool])

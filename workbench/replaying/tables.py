@@ -37,7 +37,8 @@ def reached(ends: NDArray[np.bool_], runs: Any) -> NDArray[np.bool_]:
 
 def missed_tools(results: pd.DataFrame, is_reached: NDArray[np.bool_]) -> dict[int, list[str]]:
     """By `run_id`, the tool of each call that the recording shows in a turn which is not reached."""
-    rows, missed = ~is_reached[results.turn_id], defaultdict(list)
+    rows = ~is_reached[results.turn_id]
+    missed = defaultdict(list)
     for run, tool in zip(results.run_id[rows].tolist(), results.tool[rows].tolist(), strict=True):
         missed[run].append(tool)
     return dict(missed)
@@ -137,10 +138,12 @@ class Tables:
 
     def beside(self, a: str, b: str) -> pd.DataFrame:
         """Every turn, indexed by `turn_id`, with both candidates' decisions and whether they `differ`."""
-        first, second = self._side(a), self._side(b)
+        first = self._side(a)
+        second = self._side(b)
         table = second[["conversation", "run", "turn", "tool", "call_id"]].copy()
         for column in ("outcome", "reason", "final_output", "findings", "reached"):
-            table[f"{column}_a"], table[f"{column}_b"] = first[column], second[column]
+            table[f"{column}_a"] = first[column]
+            table[f"{column}_b"] = second[column]
         outcomes = table[["outcome_a", "outcome_b"]]
         new_output = first.reached & first.final_hash.notna() & (first.final_hash != second.final_hash)
         if a in self.recorded or b in self.recorded:

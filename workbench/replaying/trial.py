@@ -50,7 +50,9 @@ class Trial:
     def __init__(self, capture: Capture, candidates: Any, options: Options, earlier: "Trial | None" = None) -> None:
         """An `earlier` trial has the same capture, options and first names. What it has run is not run again."""
         check_type(options.output_type)
-        self.capture, self.candidates, self.options = capture, named(candidates), options
+        self.capture = capture
+        self.candidates = named(candidates)
+        self.options = options
         # What any one gate calls a secret is masked, and counts as a finding, for all candidates.
         behaviors = [behavior for one in self.candidates.values() for behavior, _ in self.agents(one).values()]
         self.secrets = Secrets.union(behavior.secrets for behavior in behaviors if isinstance(behavior, Gate))
@@ -100,7 +102,8 @@ class Trial:
             notes = list(gaps(name, assessments))
         else:
             roles = {agent: self._role(*settings) for agent, settings in self.agents(candidate).items()}
-            options, moments = self.options, self.capture.contents.moments
+            options = self.options
+            moments = self.capture.contents.moments
             job = Job(name, roles, self.capture.turns, moments, options.context, options.network)
             assessments, notes = self._assess(job)
         version = getattr(candidate, "version", None)
@@ -114,7 +117,8 @@ class Trial:
         else:
             from workbench.replaying.parallel import ask_in_parallel
 
-            assessments, steady = ask_in_parallel(job, self.options.n_jobs), True
+            assessments = ask_in_parallel(job, self.options.n_jobs)
+            steady = True
         notes = list(doubts(job, assessments, self.masked))
         if not steady:
             notes.append(

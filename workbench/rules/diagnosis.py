@@ -36,7 +36,8 @@ class Diagnosis(NamedTuple):
 
 def diagnose(record: Record) -> Diagnosis:
     """The diagnosis of a record. This is the only time that its output is parsed."""
-    outer_shape, text = "", record.output
+    outer_shape = ""
+    text = record.output
     if not isinstance(text, str):
         try:
             outer_shape, text = as_text(record.output)
@@ -51,11 +52,14 @@ def diagnose(record: Record) -> Diagnosis:
     if fault or prose:  # Text that parsed as JSON is known to be encodable.
         if evidence.startswith("is nested too deeply"):
             return _unusable(record, OVERSIZE, _TOO_DEEP)
-        text, body = encodable(text), encodable(body)
+        text = encodable(text)
+        body = encodable(body)
         if text.startswith(STOPPED_REPEAT):
-            fault, evidence = DUPLICATE, "a gate stopped this repeat before it ran"
+            fault = DUPLICATE
+            evidence = "a gate stopped this repeat before it ran"
     if record.error and fault not in (TOOL_FAILED, DUPLICATE):
-        fault, evidence = TOOL_FAILED, "is flagged as an error"
+        fault = TOOL_FAILED
+        evidence = "is flagged as an error"
     if outer_shape and shape != "mcp":
         shape = outer_shape
     # Where the arguments are unknown, the whole output stands in for them.

@@ -20,7 +20,8 @@ class Echoes:
     """The latest secrets of each conversation, in memory only. Past `limit` conversations, the oldest is forgotten."""
 
     def __init__(self, secrets: Secrets, limit: float = math.inf) -> None:
-        self._secrets, self._limit = secrets, limit
+        self._secrets = secrets
+        self._limit = limit
         self._known: OrderedDict[str, tuple[str, ...]] = OrderedDict()
 
     def learn(self, conversation: str, redactions: Iterable[Redaction[str] | None]) -> None:
@@ -40,7 +41,8 @@ class Echoes:
         own = {result.number: leaks[result.number] for result in turn if result.number in leaks}
         self.learn(conversation, own.values())
         for result in turn if conversation in self._known else ():
-            text, redaction = result.diagnosis.text, own.get(result.number)
+            text = result.diagnosis.text
+            redaction = own.get(result.number)
             if self.secrets_for(conversation, redaction.value if redaction else text) is not self._secrets:
                 own |= find_leaks([result], self.secrets_for(conversation, text))
         return own

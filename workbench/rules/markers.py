@@ -5,7 +5,10 @@ import re
 from workbench.rules.vocabulary import read_patterns, read_vocabulary
 
 # How many characters are looked at. An HTML page may have its title far down.
-_HEAD, _MESSAGE, _TAIL, _FOOTER = 4000, 1100, 1000, 400
+_HEAD = 4000
+_MESSAGE = 1100
+_TAIL = 1000
+_FOOTER = 400
 _WORDS = read_vocabulary("markers")
 _FRAME = read_patterns(_WORDS, "frame")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")

@@ -122,7 +122,9 @@ def _value(first: Any, tokens: Iterator[re.Match[str]]) -> Any:
     kind = first.lastgroup
     if kind not in _LAYOUTS:
         return _SCALARS[kind](first[kind])
-    items, fields, layout = [], {}, ""
+    items = []
+    fields = {}
+    layout = ""
     while (token := next(tokens)).lastgroup != "closer":
         layout += token["separator"][:1]
         if name := token["field"]:
@@ -152,7 +154,8 @@ def _value(first: Any, tokens: Iterator[re.Match[str]]) -> Any:
 
 def _called(call: re.Match[str], items: list[Any], fields: dict[str, Any], end: int) -> Any:
     """The object that prints as a call with these arguments."""
-    name, start = call["name"], call.start("call")
+    name = call["name"]
+    start = call.start("call")
     if name in _BUILDERS:
         return _BUILDERS[name](*items, **fields)
     if not items and (name[0].isupper() or name == "namespace"):

@@ -68,7 +68,8 @@ def decode(data: Any, missing: list[str]) -> Any:
         return data
     if _TAG not in data:
         return {key: decode(item, missing) for key, item in data.items()}
-    tag, value = data[_TAG], decode(data["value"], missing)
+    tag = data[_TAG]
+    value = decode(data["value"], missing)
     if tag == "object":
         missing.append(tag)
         return standins.Opaque(str(value))

@@ -150,7 +150,8 @@ def _call_result(value: dict[str, Any], text: str, path: str, depth: int) -> Unw
 
 def _blocks(blocks: dict[str, Any], text: str, depth: int) -> Unwrapped:
     """What the blocks at these paths hold together."""
-    parts, flags = [], []
+    parts = []
+    flags = []
     for path, block in blocks.items():
         if "type" not in block:
             response = to_json(block["functionResponse"].get("response"))

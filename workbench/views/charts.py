@@ -30,7 +30,8 @@ def bar_chart(sections: list[Bars], empty: str) -> Chart:
     """What the `bars` macro draws. `empty` is the title if there is nothing to draw."""
     if not sections:
         return _stack([], title=empty)
-    parts, longest = [], max(bars.counts.max().max() for bars in sections)
+    parts = []
+    longest = max(bars.counts.max().max() for bars in sections)
     for title, counts, outcome in sections:
         rows = pd.DataFrame({"count": counts.head(_MOST).unstack()}).reset_index(names=["column", "label"])
         codes = rows.label.str.split(" · ").str[-1] if outcome else rows.column

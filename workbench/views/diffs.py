@@ -22,7 +22,8 @@ _SEARCHED, _SEARCHED_LENGTH = 200, 5_000
 def diff(trial: Trial, decision: int) -> Markup:
     """For a finalised row of `decisions`. It is empty if the result held no secret and lost no text."""
     tables = trial.tables
-    row, secrets = tables.decisions.iloc[decision], tables.redactions[tables.redactions.decision == decision]
+    row = tables.decisions.iloc[decision]
+    secrets = tables.redactions[tables.redactions.decision == decision]
     pieces = []
     if len(tables.results.output[row.result]) + len(row.final_output) <= MAX_COMPARED and len(secrets) <= MAX_SECRETS:
         pieces = trial.pieces(decision)
@@ -58,7 +59,8 @@ def _found(trial: Trial, rows: Any) -> Iterator[tuple[Any, Markup]]:
 
 def diffs(trial: Trial, candidate: str | None, limit: int) -> Markup:
     """For each candidate, decisions with secrets and then those in which it overwrote something, reached ones first."""
-    tables, examples = trial.tables, {}
+    tables = trial.tables
+    examples = {}
     for name in [candidate] if candidate else tables.names:
         rows = tables.of(name)
         rows = rows.assign(secret=rows.index.isin(tables.redactions.decision))

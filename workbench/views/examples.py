@@ -16,7 +16,8 @@ class Examples:
     """All of it is masked, and is worked out only when a page asks for it."""
 
     def __init__(self, trial: Trial) -> None:
-        self._trial, self._tables = trial, trial.tables
+        self._trial = trial
+        self._tables = trial.tables
 
     def replaced(self) -> pd.DataFrame:
         """A final output beside the model's reply for each candidate and tool, the most frequent first."""

@@ -12,8 +12,10 @@ class OverTime:
 
     def __init__(self, tables: Tables) -> None:
         times = tables.decisions.timestamp.dropna()
-        self._tables, self.period = tables, trend.period_of(times)
-        self._series, self._rises = trend.series(tables), trend.rises(tables)
+        self._tables = tables
+        self.period = trend.period_of(times)
+        self._series = trend.series(tables)
+        self._rises = trend.rises(tables)
         self.starts: list[pd.Timestamp] = []
         """When each period begins. It is empty if no turn has a time."""
         if len(times):

@@ -54,7 +54,8 @@ class Replay(Decided):
 
     def __init__(self, trial: Trial) -> None:
         super().__init__(trial.tables)
-        self._trial, self.capture = trial, trial.capture
+        self._trial = trial
+        self.capture = trial.capture
         self.candidates = dict(trial.candidates)
         """The candidates as they were given, by name."""
         self.findings = trial.tables.findings

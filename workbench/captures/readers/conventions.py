@@ -11,7 +11,10 @@ from workbench.captures.readers.times import seconds
 from workbench.rules.record import Record
 from workbench.rules.vocabulary import read_vocabulary
 
-AGENT, TURN, HANDOFF, CHAIN = "agent", "turn", "handoff", "chain"
+AGENT = "agent"
+TURN = "turn"
+HANDOFF = "handoff"
+CHAIN = "chain"
 STRANGE = "strange"
 """The kind of a span that says it is a tool's, in a convention that is not known."""
 
@@ -40,9 +43,11 @@ class TraceSpan:
     def _result(self) -> Record:
         fields = self.fields
         stored = fields.get("output", fields.get("wrapped", ABSENT))
-        output, arguments = _output(fields, stored), _decoded(fields.get("arguments"))
+        output = _output(fields, stored)
+        arguments = _decoded(fields.get("arguments"))
         told = _tool_message(fields.get("got") if output is ABSENT else output) or Record("", output)
-        output, failed = told.output, self.failed or told.error
+        output = told.output
+        failed = self.failed or told.error
         if output is ABSENT and failed and arguments is not None and text(arguments) != _REDACTED:
             # Content was being recorded, so the tool raised, and its message is all that there is.
             output = text(fields.get("failure")) or ""

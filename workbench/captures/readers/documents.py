@@ -43,7 +43,8 @@ class Reader:
 
     def read(self, rows: Iterable[Row]) -> Iterator[Entry]:
         """Our own events as they come, and then all else, which later rows may add to or reorder."""
-        flat, source = self._flat, self._flat.source
+        flat = self._flat
+        source = self._flat.source
         total = 0
         for total, (line, value) in enumerate(rows, 1):
             record = mapping(value)
@@ -60,7 +61,8 @@ class Reader:
                 except RecursionError:
                     yield Problem(source, line, TOO_DEEP)
         yield from flat.arranged(self._records)
-        traces, histories = traces_of(self._spans, self._seen), Histories()
+        traces = traces_of(self._spans, self._seen)
+        histories = Histories()
         in_spans = stand_ins(traces)
         for trace in () if in_spans else traces:
             yield from trace_entries(trace, source)
@@ -79,7 +81,8 @@ class Reader:
             found[type(each)].append(each)
         if not found:
             self._unknown.append((line, list(mapping(value))))
-        spans, lists = found[TraceSpan], found[MessageList]
+        spans = found[TraceSpan]
+        lists = found[MessageList]
         self._spans += spans
         uuid = text(lists[0].setting.get("uuid")) if lists else None
         if any(span.kind in (TOOL, MODEL) for span in spans) or (uuid and uuid in self._seen):

@@ -77,7 +77,8 @@ class FlatRecords:
                     found.setdefault(ours, spelled[name])
         if "tool" not in found or "output" not in found:
             return None
-        tool, output = _spelling(found["tool"]), _spelling(found["output"])
+        tool = _spelling(found["tool"])
+        output = _spelling(found["output"])
         named = "tool" in chosen or "output" in chosen or tool == "tool"
         if not named and {tool, output}.issubset(KEYS["vague"]):
             return None
@@ -151,7 +152,8 @@ class FlatRecords:
 
 def _sort(records: list[Record], field: str, *, within: str) -> None:
     """Sort each conversation or run by a number. It keeps its places among the others, so sorted records stay put."""
-    number, group = attrgetter(field), attrgetter(within)
+    number = attrgetter(field)
+    group = attrgetter(within)
     numbers = {at: value for at, value in enumerate(map(number, records)) if type(value) in (int, float)}
     if sorted(numbers.values()) == list(numbers.values()):
         return

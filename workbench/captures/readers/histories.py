@@ -42,7 +42,8 @@ class Histories:
         """The last list that was added in each scope."""
 
     def add(self, history: MessageList) -> None:
-        setting, parts = history.setting, history.parts
+        setting = history.setting
+        parts = history.parts
         scope = setting["scope"]
         if all(part.role in (MODEL, CALL) for part in parts):
             if parts and scope in self._latest:
@@ -127,7 +128,8 @@ def _points(parts: list[MessagePart], scope: object) -> list[_Point]:
             points.append((at - 1, hash((scope, part.id)), False))
         if is_unique:
             # What came before may have been trimmed or cleared since.
-            key, certain = request, True
+            key = request
+            certain = True
         elif part.role == USER:
             request = hash((scope, part.words))
         elif part.role == CALL and not part.id:

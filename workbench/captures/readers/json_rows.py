@@ -46,10 +46,14 @@ def _documents(text: str) -> Iterator[Row]:
     in_array = text.startswith("[", at)
     if in_array:
         at += 1
-    line, elements, faults, counted = 1, 0, 0, 0
+    line = 1
+    elements = 0
+    faults = 0
+    counted = 0
     while (at := _find(_NO_GAP, text, at)) < len(text) and faults < MAX_FAULTS:
         if in_array and text[at] == "]":
-            in_array, at = False, at + 1
+            in_array = False
+            at = at + 1
             continue
         line += text.count("\n", counted, at)
         counted = at

@@ -9,8 +9,12 @@ from workbench.captures.readers.usage import billed_text, seconds_in, tokens_in
 from workbench.rules.record import Record, namespace_of
 from workbench.rules.vocabulary import read_vocabulary
 
-USER, MODEL, TOOL, SYSTEM = "user", "model", "tool", "system"
-CALL, OUTPUT = "call", "output"
+USER = "user"
+MODEL = "model"
+TOOL = "tool"
+SYSTEM = "system"
+CALL = "call"
+OUTPUT = "output"
 MESSAGE_KEYS = read_vocabulary("../captures/readers/messages")
 INHERITED = frozenset(MESSAGE_KEYS["inherited"])
 
@@ -123,7 +127,9 @@ def _read_part(part: Fields, role: str, setting: Fields) -> list[MessagePart]:
 
 
 def _call(call: Fields, setting: Fields) -> MessagePart:
-    tool, arguments, id = text(call.get("name")) or "", call.get("arguments"), text(call.get("id"))
+    tool = text(call.get("name")) or ""
+    arguments = call.get("arguments")
+    id = text(call.get("id"))
     if "aside" in call:
         arguments = {key: value for key, value in mapping(arguments).items() if key != call["aside"]}
     namespace = namespace_of(tool, text(call.get("namespace")))

@@ -58,7 +58,8 @@ def stand_ins(traces: list[Trace]) -> list[MessageList]:
     lacking = [result for result in results if result.output is ABSENT]
     if results and (not lacking or any(result.output is not ABSENT and not result.error for result in results)):
         return []
-    requests, outcomes = [], []
+    requests = []
+    outcomes = []
     for trace in traces:
         session = text(ChainMap(*(span.fields for span in trace)).get("conversation"))
         tellings = (_history(span, side, session) for span in trace for side in ("got", "sent"))
@@ -131,7 +132,8 @@ def _runs(trace: Trace) -> dict[TraceSpan, object]:
     busy_until: dict[object, float] = {}
     for span in trace:
         if span.kind == AGENT and span.start >= busy_until.get(span.parent, 0):
-            runs[span], busy_until[span.parent] = span.parent, span.end
+            runs[span] = span.parent
+            busy_until[span.parent] = span.end
         elif span.kind in (AGENT, TOOL):
             runs[span] = span.id
     return runs
@@ -158,7 +160,8 @@ def _history(span: TraceSpan, side: str, session: str | None) -> MessageList:
 
 def _response(span: TraceSpan) -> list[MessagePart]:
     """What the model said, and then what that cost."""
-    got, setting = parsed(span.fields.get("got")), {"line": None}
+    got = parsed(span.fields.get("got"))
+    setting = {"line": None}
     parts = parts_in(got, setting) or read_message({"role": MODEL, "content": got}, setting)
     # A turn span lasts for its tools too.
     seconds = span.end - span.start if span.kind == MODEL and 0 < span.start < span.end else None

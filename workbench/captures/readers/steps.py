@@ -49,7 +49,8 @@ class RunStep:
             self.finished = True
         else:
             self.response = part.id or self.response
-            self.tokens, self.seconds = part.tokens or self.tokens, part.seconds or self.seconds
+            self.tokens = part.tokens or self.tokens
+            self.seconds = part.seconds or self.seconds
 
     def answer(self, result: Record) -> object:
         """Complete the call that a result answers, or add it as a call of its own. Gives its key."""
@@ -81,12 +82,14 @@ class RunStep:
 
 def run_entries(steps: list[RunStep], source: str, conversation: str, run: str) -> Iterator[Entry]:
     """The model calls and results of one run. Its turns are the steps that have results, numbered from 1."""
-    turn, after = 0, None
+    turn = 0
+    after = None
     for step in steps:
         final = step is steps[-1]
         if step.asked:
             tokens = step.tokens or round(step.size / BYTES_PER_TOKEN) or None
-            reply, last = "".join(step.words) or None, final and step.finished and not step.calls
+            reply = "".join(step.words) or None
+            last = final and step.finished and not step.calls
             yield ModelCall(conversation, run, after, last, reply, tokens, step.seconds, tokens != step.tokens)
             after = None
         answered = [call for call in step.calls.values() if call.output is not ABSENT]

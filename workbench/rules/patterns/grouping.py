@@ -30,7 +30,8 @@ def kinds_of(sides: dict[str, dict[Outline, list[int]]]) -> Iterator[tuple[str, 
                 shown = sorted(fields, key=uses.__getitem__)[: max(_SHOWN_FIELDS - len(statuses), 1)]
                 kinds[side, (*statuses, *((path, ...) for path in shown))] += members
     for (side, kind), members in kinds.items():
-        parts, present = dict(kind), dict(chain(*members))
+        parts = dict(kind)
+        present = dict(chain(*members))
         for _, other in kinds:
             parts |= _ruled_out(parts, present, dict(other))
         yield side, _nested(parts), [number for member in members for number in sides[side][member]]
@@ -45,7 +46,8 @@ def _by_statuses(results: dict[Outline, list[int]]) -> dict[Outline, list[Outlin
                 columns[path][part] += len(numbers)
     groups: dict[Outline, list[Outline]] = {(): sorted(results, key=lambda outline: -len(results[outline]))}
     for path in sorted(columns, key=len)[:_HANDFUL]:
-        cuts, finer = _cuts(columns[path]), defaultdict(list)
+        cuts = _cuts(columns[path])
+        finer = defaultdict(list)
         for said, outlines in groups.items():
             for outline in outlines:
                 part = dict(outline).get(path, ...)
@@ -59,7 +61,8 @@ def _cuts(column: Counter[Any]) -> dict[str, str]:
     """What stands for each text. If there are many, the rare ones are cut shorter until they meet."""
     short = {part: opening(part, 2) for part in column if isinstance(part, str)}
     cuts = {text: opening(text, _FURTHEST) if "\n" in text else text for text in short}
-    openings, wordings = _totals(column, short), _totals(column, cuts)
+    openings = _totals(column, short)
+    wordings = _totals(column, cuts)
     for text, start in short.items():
         # Later lines count only if most texts that open alike go on alike.
         if "\n" in text and wordings[cuts[text]] < max(_ALIKE, USUAL * openings[start]):

@@ -40,7 +40,8 @@ class Outliner:
         # The values of a map are all of one type. Its keys are data, and may be people's names.
         is_record = len(set(map(type, value.values())) - {float, NoneType}) > 1
         for key, role in self._roles(tuple(value), is_record).items():
-            item, path = value[key], (*parent, key)
+            item = value[key]
+            path = (*parent, key)
             if item is None:
                 continue
             if role == "message" and len(value) > _FEW_FIELDS:

@@ -18,11 +18,13 @@ def cells_below(text: str, end: int, claim: Claim, done: dict[object, int]) -> I
         head = layout.regex.match(text, end)
         if not head:
             continue
-        divider, at = regex(layout.divider), head.end()
+        divider = regex(layout.divider)
+        at = head.end()
         # Where cells are aligned to the right, a row goes on after its cell for as long as the titles do.
         rows = regex(layout.row.replace("TAIL", str(len(head[0]) - 1)))
         lead = text[end - 400 : end].rpartition("\n" if head[0].endswith("\n") else "\0")[2]
-        earlier, later = len(divider.findall(lead)), len(divider.findall(head[1]))
+        earlier = len(divider.findall(lead))
+        later = len(divider.findall(head[1]))
         cell = regex(f"(?s)(?:^|{layout.divider}) *+({{cell_string}}?(?:(?!{layout.divider}).)*+)")
         width = 0
         while at >= done.get((rows, later), 0) and (row := rows.match(text, at)):

@@ -28,7 +28,8 @@ class Reading:
     @cached_property
     def _edges(self) -> tuple[list[int], list[int]]:
         """The places that correspond, in the parent and here."""
-        old, new = [0], [0]
+        old = [0]
+        new = [0]
         for start, end, length in self.swaps:
             here = new[-1] + start - old[-1]
             old += [start, end]
@@ -59,7 +60,8 @@ class Reading:
 
 def _carry(start: int, end: int, source: list[int], target: list[int]) -> tuple[int, int]:
     """A stretch of one text as a stretch of another, given the places that correspond."""
-    left, right = bisect_right(source, start) - 1, bisect_left(source, end, hi=len(source) - 1)
+    left = bisect_right(source, start) - 1
+    right = bisect_left(source, end, hi=len(source) - 1)
     return target[left] + start - source[left], target[right] + end - source[right]
 
 
@@ -95,7 +97,9 @@ def readings(reading: Reading, layers: int = 24) -> list[Reading]:
     reading = reading.undo("\x1b", "{colour_escape}", "")
     if (inner := reading.undo("&", "{entity_escape}", _meaning)) is not reading:
         return readings(inner, layers - 1)
-    found, text, done = [reading], reading.text, 0
+    found = [reading]
+    text = reading.text
+    done = 0
     for word in PATTERNS.encoded_word.finditer(text) if "%" in text else ():
         # The words just before may name it.
         start = max(done, text.rfind(" ", done, max(0, word.start() - 40)))

@@ -24,7 +24,8 @@ def formed(text: str, cue: str, at: int, done: dict[str, int]) -> Iterator[Stret
             match = at >= floor and form.regex.match(text, at)
         if not match:
             continue
-        claim, done[form.pattern] = Claim(form.kind, form.proof), match.end()
+        claim = Claim(form.kind, form.proof)
+        done[form.pattern] = match.end()
         if not form.regex.groups:
             for secret in secret_at(text, match.end(), claim, len(text)):
                 done[form.pattern] = secret.end

@@ -9,7 +9,8 @@ from workbench.rules.redaction.patterns import ENTRIES, PATTERNS, regex, table
 from workbench.rules.redaction.proof import Claim, secret_at
 from workbench.rules.redaction.stretches import Stretch
 
-_NAMES, _NOTATIONS = table("names"), table("notations")
+_NAMES = table("names")
+_NOTATIONS = table("notations")
 # The commonest first, which makes stripping them quicker.
 _NAME_CHARACTERS = "etaoinsrhldcumfpgwybvkxjqz_.-ETAOINSRHLDCUMFPGWYBVKXJQZ0123456789"
 
@@ -91,7 +92,8 @@ def _value_starts(text: str, end: int) -> Iterator[tuple[int, str]]:
 
 def _members(text: str, at: int, claim: Claim) -> tuple[list[Stretch], int]:
     """What goes from the list or object that opens here, and where it ends. Facts about a secret stay."""
-    found, depth = [], 0
+    found = []
+    depth = 0
     wanted = _member_claim("", claim)
     for member in PATTERNS.member.finditer(text, at):
         if member["open"]:

@@ -61,14 +61,18 @@ def _align(old: deque[_Word], new: deque[_Word]) -> Iterator[_Part]:
     Where the sides differ, a word is lost or added only if one side has more of it. Otherwise it has moved, as when
     keys are sorted.
     """
-    keys, others = Counter(word.key for word in old), Counter(word.key for word in new)
-    missing, extra = keys - others, others - keys
+    keys = Counter(word.key for word in old)
+    others = Counter(word.key for word in new)
+    missing = keys - others
+    extra = others - keys
     while old:
-        lost, added = _take(old, new, missing), _take(new, old, extra)
+        lost = _take(old, new, missing)
+        added = _take(new, old, extra)
         if lost or added:
             yield from _difference(lost, added)
             continue
-        was, now = old.popleft(), new.popleft()
+        was = old.popleft()
+        now = new.popleft()
         yield "same", was.gap, now.gap
         yield "leaked" if was.key == _SECRET else "same", was.shown, ""
         yield "leaked" if now.key == _SECRET else "same", "", now.shown
@@ -89,7 +93,8 @@ def _difference(lost: list[_Word], added: list[_Word]) -> Iterator[_Part]:
     if added:
         yield "same", "", added[0].gap
     for word in lost:
-        previous, kind = kind, "removed" if word.key == _SECRET else "destroyed"
+        previous = kind
+        kind = "removed" if word.key == _SECRET else "destroyed"
         # The punctuation before a word shares its kind only between two that are destroyed.
         yield kind if kind == previous == "destroyed" else "same", word.gap, ""
         yield kind, word.shown, ""

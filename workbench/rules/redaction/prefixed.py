@@ -19,13 +19,16 @@ _LETTERS = string.ascii_letters + string.digits + "-_"
 
 def long_runs(text: str, data: bytes) -> tuple[list[Stretch], list[Stretch]]:
     """The tokens, and the Base64 that has yet to be looked into. `data` has a byte for each character."""
-    tokens, encoded, end = [], [], 0
+    tokens = []
+    encoded = []
+    end = 0
     solid = data.translate(_SOLID)
     while (start := solid.find(_RUN, end)) >= 0:
         if dull := PATTERNS.dull_run.match(text, start):
             end = dull.end()
             continue
-        first, end = _start_of(text, start, _LETTERS + "."), PATTERNS.token_rest.match(text, start).end()
+        first = _start_of(text, start, _LETTERS + ".")
+        end = PATTERNS.token_rest.match(text, start).end()
         # After one of these it is part of an address or of Base64.
         if text[first - 1] not in "/+#" and is_likely(text, first, end):
             tokens.append(Stretch(first, end, "token"))
@@ -65,7 +68,8 @@ def is_likely(text: str, start: int, end: int) -> bool:
     proof = head and next((row.proof for row in _PREFIXED if row.regex.fullmatch(token)), None)
     if not proof or not proves(token[head.end() :], Claim("token", proof)):
         return False
-    prefix, name = snake_case(head[0]), name_before(text, start)
+    prefix = snake_case(head[0])
+    name = name_before(text, start)
     # An id's prefix is the name of its object, or short for the word before it, as in `shipment shp_`.
     abbreviated = re.match(".*?".join(re.findall("[a-z]", prefix)[:8]), name)
     return not (abbreviated or PATTERNS.id_prefix.fullmatch(prefix) or PATTERNS.identifier.fullmatch(name))

@@ -43,7 +43,8 @@ def fragments(secrets: Iterable[str]) -> set[str]:
 
 def _occurrences(text: str, sought: Iterable[str], as_word: str = "{short_end}") -> Iterator[tuple[str, int, int]]:
     """Each of the sought texts with its place, in any escaping. Those that match `as_word` count only as a word."""
-    comparable, needles = list(_comparable(text)), list(filter(None, sought))
+    comparable = list(_comparable(text))
+    needles = list(filter(None, sought))
     if len(text) < _SHORT:  # Trying each is then quicker than building an automaton.
         joined = "\0".join(reading.text for reading in comparable)
         needles = [needle for needle in needles if needle in joined]
@@ -76,7 +77,8 @@ def is_common(secret: str, kind: str) -> bool:
 
 def everywhere(text: str, stretches: list[Stretch]) -> list[Stretch]:
     """The stretches in order, with the other places where their secrets stand."""
-    found, kinds = list(stretches), {}
+    found = list(stretches)
+    kinds = {}
     for stretch in stretches:
         secret = text[stretch.start : stretch.end]
         # A shorter one goes only where it is named. Most others stand just once, which is quick to tell for a few.

@@ -30,7 +30,8 @@ _AUTOMATON = BytesAhoCorasick(map(str.encode, _CUES), implementation=Implementat
 def scan(texts: Sequence[str], secrets: Secrets) -> dict[int, list[Stretch]]:
     """By index, the secrets of the texts that hold any. Where several start together, the best kind comes first."""
     # A text with escapes gives way to its readings.
-    parts, escaped = list(texts), {}
+    parts = list(texts)
+    escaped = {}
     for index, text in enumerate(texts):
         if not is_plain(text):
             parts[index] = ""
@@ -43,7 +44,8 @@ def scan(texts: Sequence[str], secrets: Secrets) -> dict[int, list[Stretch]]:
     for stretch in [*stretches, *pattern_matches(parts, starts, secrets)]:
         part = bisect_right(starts, stretch.start) - 1
         index, reading = escaped.get(part) or (part, Reading(parts[part]))
-        start, end = stretch.start - starts[part], min(stretch.end - starts[part], len(reading.text))
+        start = stretch.start - starts[part]
+        end = min(stretch.end - starts[part], len(reading.text))
         if start < end and not in_marker(reading.text, start, end):
             start, end = reading.origin(start, end)
             found[index].append(stretch._replace(start=start, end=end))
@@ -60,7 +62,8 @@ def _scan_joined(text: str, secrets: Secrets) -> list[Stretch]:
     for index, _, offset in _AUTOMATON.find_matches_as_indexes(raw.lower(), overlapping=True):
         # The offset counts bytes, and the text is read by characters.
         end += len(raw[counted:offset].decode())
-        cue, counted = _CUES[index], offset
+        cue = _CUES[index]
+        counted = offset
         if cue in FORMS:
             found += formed(text, cue, end - len(cue), done)
         rest = cue in NAME_CUES and NAME_CUES[cue].match(text, end - 1)

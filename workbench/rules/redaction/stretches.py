@@ -32,7 +32,8 @@ def merge(stretches: Iterable[Stretch]) -> list[Stretch]:
 
 def edited(text: str, stretches: Iterable[Stretch]) -> str:
     """The text without these stretches, given in order."""
-    parts, done = [], 0
+    parts = []
+    done = 0
     for stretch in stretches:
         parts += [text[done : stretch.start], stretch.new]
         done = stretch.end

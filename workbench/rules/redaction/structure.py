@@ -29,7 +29,8 @@ def locate(text: str, stretches: list[Stretch]) -> list[Stretch]:
     located: list[Stretch] = []
     for token, touching, path in _touched(text, stretches):
         start, end = token.span(token.lastgroup or 0)
-        first, last = touching[0], touching[-1]
+        first = touching[0]
+        last = touching[-1]
         if token["body"] and (valid or (start <= first.start and last.end <= end)):
             located += _in_string(token, touching, path)
         elif token["word"] and (valid or (first[:2] == (start, end) and token[0].isdigit())):
@@ -47,7 +48,8 @@ def _touched(text: str, stretches: list[Stretch]) -> Iterator[tuple[re.Match[str
     while index < len(stretches):
         # An item without a secret is passed over as one token, which ends with its comma.
         token = PATTERNS.whole_item.match(text, end, stretches[index].start) or PATTERNS.syntax_token.search(text, end)
-        sign, end = token[0], token.end()
+        sign = token[0]
+        end = token.end()
         touching = stretches[index : bisect_left(stretches, (end,))]
         if steps and token.lastgroup and PATTERNS.key_end.match(text, end):
             steps[-1] = MARKER if touching else sign.strip("\"'")
@@ -64,7 +66,9 @@ def _touched(text: str, stretches: list[Stretch]) -> Iterator[tuple[re.Match[str
 
 def _in_string(token: re.Match[str], stretches: list[Stretch], path: str) -> Iterator[Stretch]:
     """The parts of the stretches that lie in a string, which may hold a document of its own."""
-    body, quote, offset = token["body"], token["quote"], token.start("body")
+    body = token["body"]
+    quote = token["quote"]
+    offset = token.start("body")
     inside = Reading(body).undo("\\", "{literal_escape}", lambda escapes: codecs.decode(escapes[0], "unicode_escape"))
     inner = []
     for stretch in stretches:

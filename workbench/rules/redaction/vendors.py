@@ -83,7 +83,8 @@ def vendor_tokens(text: str, data: bytes) -> Iterator[Stretch]:
     found = []
     for at in range(0, len(data), WINDOW):
         for finding in _findings(data[at : at + WINDOW + _OVERLAP]):
-            start, end = at + finding.location["start_offset"], at + finding.location["end_offset"]
+            start = at + finding.location["start_offset"]
+            end = at + finding.location["end_offset"]
             if rule := _rule(finding.rule_id):
                 found.append((start, not re.search(rule.marks, text[start:end]), rule, end))
     done = 0

@@ -62,7 +62,8 @@ def _search(tables: Tables, needle: str) -> Any:
                 found |= texts.str.lower().str.contains(needle, regex=False, na=False).to_numpy()
         return found
 
-    decisions, results = tables.decisions, tables.results
+    decisions = tables.decisions
+    results = tables.results
     minutes = results.timestamp.dt.floor("min")
     in_time = minutes.isin([minute for minute in minutes.dropna().unique() if needle in f"{minute}"[:16]])
     in_result = in_time | holding(results[["conversation", "run", "agent", "tool", "call_id", "arguments", "output"]])

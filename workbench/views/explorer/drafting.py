@@ -47,7 +47,8 @@ def _at(state: State, path: list[Any]) -> Any:
 
 def add_suggestion(state: State, only: list[str] | None = None) -> str:
     """Add what `suggest` drafts, for some tools or for all. What the user wrote stays."""
-    draft, tools = suggest(state.trial.capture, only), state.editor.form.model_copy(deep=True).tools
+    draft = suggest(state.trial.capture, only)
+    tools = state.editor.form.model_copy(deep=True).tools
     for tool, new in form_of(draft, only or list(tools)).tools.items():
         old = tools[tool]
         old.ends = new.ends or (old.ends and bool(old.rules or old.reply or old.expect))
@@ -78,7 +79,8 @@ def restore(state: State) -> str | None:
 
 def _follow(state: State) -> None:
     """Save the draft, and replay it if it has changed. On a large capture, the page first hears of a sample."""
-    trial, gate = state.trial, state.editor.gate
+    trial = state.trial
+    gate = state.editor.gate
     state.editor.save()
     state.chosen.pop("rule", None)
     if gate != trial.candidates[state.drafted]:

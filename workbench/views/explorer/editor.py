@@ -62,7 +62,8 @@ class Editor:
         return without_secrets(code, self.gate.secrets, self.known)
 
     def _use(self, form: GateForm) -> None:
-        self.form, self.problem = form, ""
+        self.form = form
+        self.problem = ""
         try:
             self.gate = self.base if form == self.start else form.gate(self.base)
         except (ValueError, TypeError) as error:  # The last good gate stays.

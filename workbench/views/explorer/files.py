@@ -77,7 +77,8 @@ def export(state: State, method: str, name: str, options: dict[str, Any]) -> str
 
 def _free_path(name: str) -> Path:
     """A path in the working folder at which nothing would be overwritten."""
-    path, numbers = Path(name), count(2)
+    path = Path(name)
+    numbers = count(2)
     while path.exists():
         path = path.with_stem(f"{Path(name).stem}_{next(numbers)}")
     return path

@@ -80,7 +80,9 @@ class GateForm(BaseModel):
         if f'"{MARKER}"' in self.model_dump_json():
             raise ValueError(f"A secret in it was not saved. Type it again where it says {MARKER}, or remove that.")
         ending = {tool: terms for tool, terms in self.tools.items() if terms.ends}
-        expect, rules, replies = {}, {}, {}
+        expect = {}
+        rules = {}
+        replies = {}
         for tool, terms in ending.items():
             if terms.restricted:
                 expect[tool] = list(map(_pattern, _filled(terms.expect)))

@@ -17,7 +17,8 @@ def reviewed(state: State) -> Any:
 
 
 def _reviewed(state: State) -> pd.DataFrame:
-    capture, masked = state.trial.capture, state.trial.masked
+    capture = state.trial.capture
+    masked = state.trial.masked
     kinds = review(capture)
     if "action" in kinds:
         kinds["action"] = masked.masker.mask(kinds.action)
@@ -33,7 +34,8 @@ def label(state: State, row: int, code: str) -> str:
 
 def label_kind(state: State, tool: str, kind_id: int, code: str) -> str:
     """The draft follows for this kind, and for any other that the label bears on. The user's own edits stay."""
-    terms, place = state.editor.form.tools[tool], state.place
+    terms = state.editor.form.tools[tool]
+    place = state.place
     expected = "expected and tool == @tool"
     others = set(reviewed(state).query(f"{expected} and kind_id != @kind_id").kind if terms.restricted else ())
     state.replay.labels.set_kind(kind_id, code)

@@ -16,7 +16,8 @@ class Listing:
         if "sort" in place:
             ranks = pd.factorize(table[place["sort"]], sort=True)[0]  # Numbers sort far faster than text does.
             order = order[np.argsort(ranks[order], kind="stable")]
-        self.table, self.order = table, order[::-1] if place.get("descending") else order
+        self.table = table
+        self.order = order[::-1] if place.get("descending") else order
         self.last = max(len(order) - 1, 0) // _PAGE
         self.page = min(max(place.get("page", 0), 0), self.last)
         self.first = self.page * _PAGE

@@ -11,7 +11,8 @@ from workbench.insights.matches import matching
 from workbench.replaying.trial import Trial
 from workbench.rules.jsontext import attributes
 
-_SAMPLE, _MOST = 500, 300
+_SAMPLE = 500
+_MOST = 300
 _TYPES = {str: "text", int: "number", float: "number", bool: "flag"}
 
 

@@ -15,14 +15,18 @@ LARGE = 5_000
 class State:
     def __init__(self, trial: Trial, public: Callable[[Trial], Any], send: Callable[[Any], None]) -> None:
         """`public` makes a `Replay` of a trial, and `send` tells the page something while an action still runs."""
-        self.public, self.send, self.editor = public, send, Editor(trial)
+        self.public = public
+        self.send = send
+        self.editor = Editor(trial)
         self.ask_for("", Path())
         self.start(trial)
         self.tab = "savings"
 
     def ask_for(self, typed: str, path: Path, folder: Any = None) -> None:
         """Note the file to open, which may prove unreadable. An upload's temporary `folder` lasts until the next."""
-        self.typed, self.path, self.folder = typed, path, folder
+        self.typed = typed
+        self.path = path
+        self.folder = folder
         self.columns: list[str] = []
         self.reading: dict[str, str] = {}
         """The chosen `encoding`, and the chosen column for each of our keys."""
@@ -38,7 +42,9 @@ class State:
 
     def show(self, trial: Trial) -> None:
         """Show another replay of the same capture."""
-        self.trial, self.tables, self.replay = trial, trial.tables, self.public(trial)
+        self.trial = trial
+        self.tables = trial.tables
+        self.replay = self.public(trial)
         self.drafted = DRAFT if DRAFT in trial.candidates else self.editor.baseline
         """The candidate that stands for the draft."""
         self.place: dict[str, Any] = {}
@@ -48,7 +54,8 @@ class State:
 
     def kept(self, function: Callable[..., Any], *arguments: Any, labelled: bool = False) -> Any:
         """What the function gives, worked out once for this replay. If `labelled`, a new label outdates it too."""
-        key, path = (function, arguments), self.replay.labels.path
+        key = (function, arguments)
+        path = self.replay.labels.path
         marks = labelled and path.exists() and path.read_bytes()
         if key not in self._kept or self._kept[key][0] != marks:
             self._kept[key] = marks, function(*arguments)
@@ -63,7 +70,8 @@ class State:
         return self.choices[self.tab]
 
     def show_tab(self, tab: str, choices: dict[str, Any] | None = None) -> None:
-        self.tab, self.place = tab, {}
+        self.tab = tab
+        self.place = {}
         if choices is not None:
             self.choices[tab] = choices
 

@@ -31,7 +31,8 @@ def _compare(state: State) -> dict[str, Any]:
 
 def _moves(state: State, a: str, b: str) -> dict[str, Any]:
     """The values for `moves.html`: the turns in the chosen cell of the matrix, or else all that differ."""
-    table, chosen = state.kept(state.tables.beside, a, b), state.chosen
+    table = state.kept(state.tables.beside, a, b)
+    chosen = state.chosen
     keep = table.differs
     if "before" in chosen:
         keep = (table.outcome_a == chosen["before"]) & (table.outcome_b == chosen["after"])
@@ -40,7 +41,8 @@ def _moves(state: State, a: str, b: str) -> dict[str, Any]:
 
 
 def _kinds(state: State) -> dict[str, Any]:
-    kinds, chosen = reviewed(state), state.chosen
+    kinds = reviewed(state)
+    chosen = state.chosen
     keep = kinds.tool == chosen.get("tool", kinds.tool)
     if "waiting" in chosen:
         keep &= kinds.why.str.startswith("waits")
@@ -50,7 +52,8 @@ def _kinds(state: State) -> dict[str, Any]:
 
 
 def _rules(state: State) -> dict[str, Any]:
-    editor, chosen = state.editor, state.chosen
+    editor = state.editor
+    chosen = state.chosen
     tool = chosen.setdefault("tool", next(iter(editor.form.tools)))
     rules = [_checked(state, tool, rule) for rule in editor.form.tools[tool].rules]
     values = _moves(state, editor.baseline, state.drafted)
@@ -87,7 +90,8 @@ def _over_time(state: State) -> dict[str, Any]:
 
 
 def _score(state: State) -> dict[str, Any]:
-    scored, chosen = state.kept(state.replay.score, labelled=True), state.chosen
+    scored = state.kept(state.replay.score, labelled=True)
+    chosen = state.chosen
     table = scored.mistakes
     keep = table.mistake.notna()
     if chosen:  # A row and a column of the summary, such as `wrong_accepts`.

@@ -46,7 +46,8 @@ def grade(exercise: str, answer: Any, *, output_type: Any = None, seed: int | No
     sheet = Sheet(checks, "exercise", output_type, seed, task["needs"], task.get("hints", ()))
     output, arguments = (Template(task[part]).substitute(sheet.values) for part in ("output", "arguments"))
     capture = capture_of([Record(task["tool"], output, arguments)])
-    masked, function = capture.masked(), getattr(answer, "guardrail_function", answer)
+    masked = capture.masked()
+    function = getattr(answer, "guardrail_function", answer)
     deliver = partial(_on_the_runner, function, "guardrail" in task, output_type, output)
     with no_network():
         rows = list(tried(sheet, Host(capture.items[0], masked), deliver))
@@ -68,10 +69,11 @@ def _on_the_runner(
         ledger.append(arguments["order"])
         return next(use.output for use in uses if use.arguments == arguments and use.tool == ctx.tool_name)
 
-    agent = Agent[Any](name="billing", tool_use_behavior=function, output_type=output_type)
+    agent = Agent(name="billing", tool_use_behavior=function, output_type=output_type)
     guardrails = []
     if is_guardrail:
-        agent.tool_use_behavior, guardrails = "stop_on_first_tool", [ToolInputGuardrail[Any](function)]
+        agent.tool_use_behavior = "stop_on_first_tool"
+        guardrails = [ToolInputGuardrail[Any](function)]
     for tool in {use.tool for use in chain(*runs)}:
         agent.tools.append(FunctionTool(tool, "", {}, invoke, tool_input_guardrails=guardrails))
     for uses in runs:

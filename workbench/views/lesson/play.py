@@ -30,9 +30,11 @@ class Play:
     _output: Any
 
     def __init__(self, show: Callable[[Any], pd.DataFrame], control: Any) -> None:
-        self.show, self.control = show, control
+        self.show = show
+        self.control = control
         self._output = DisplayHandle()  # type: ignore[no-untyped-call]
-        control.style.description_width, control.layout.width = "initial", "min(48em, 95%)"
+        control.style.description_width = "initial"
+        control.layout.width = "min(48em, 95%)"
         control.observe(lambda change: self._output.update(self._bundle(), raw=True), "value")
 
     def _bundle(self) -> dict[str, str]:

@@ -37,7 +37,7 @@ class Story:
 
 
 def run(
-    agent: Agent[Any], *turns: Request | list[Request], last_word: str = "(the model's own answer)", **options: Any
+    agent: Agent, *turns: Request | list[Request], last_word: str = "(the model's own answer)", **options: Any
 ) -> Story:
     """A run on the real Runner, whose model makes these calls and then says `last_word`.
 
