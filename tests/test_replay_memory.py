@@ -1,6 +1,7 @@
 """A replay gives a callback its own copy of what it remembers, and writes to none of the user's objects."""
 
 import abc
+import asyncio
 import dataclasses
 import functools
 import importlib
@@ -16,7 +17,7 @@ import pandas as pd
 import pytest
 from agents import ToolsToFinalOutputResult as Final
 from helpers import capture_of, decided, take_last
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 import workbench as wb
 
@@ -188,11 +189,44 @@ def test_memory_is_copied_however_the_callback_reaches_it(way):
         assert (list(replay.decisions.final_output), replay.notes) == (["1", "2"], [])
 
 
-def test_nothing_reaches_the_queue_of_a_background_worker():
-    jobs = queue.Queue(1)
+def test_what_the_app_has_put_in_a_cached_getters_object_is_seen_and_left_alone():
+    @functools.cache
+    def allowed():
+        return {"default"}
+
+    allowed().add("1")
 
     def callback(ctx, results):
-        jobs.put(results[0].output, timeout=1)
+        known = results[0].output in allowed()
+        allowed().add(results[0].output)
+        return Final(known, "x")
+
+    assert [outcome for outcome, _ in decided(capture_of("1", "2"), callback)] == ["accepted", "rejected"]
+    assert allowed() == {"default", "1"}
+
+
+def test_a_settings_object_is_not_written_to():
+    base = create_model("BaseSettings", __module__="pydantic")  # As pydantic-settings has it.
+
+    class Settings(base):
+        hits: int = 0
+
+    settings = Settings()
+
+    def callback(ctx, results):
+        settings.hits += 1
+        return Final(True, settings.hits)
+
+    assert list(wb.replay(capture_of("1", "2"), callback).decisions.final_output) == ["1", "2"]
+    assert settings.hits == 0
+
+
+@pytest.mark.parametrize("kind", [queue.Queue, asyncio.Queue])
+def test_nothing_reaches_the_queue_of_a_background_worker(kind):
+    jobs = kind(1)
+
+    def callback(ctx, results):
+        jobs.put_nowait(results[0].output)
         return Final(True, "x")
 
     assert decided(capture_of("1", "2"), callback) == [("accepted", "ok")] * 2

@@ -1,7 +1,9 @@
 """`n_jobs=` gives the tables of one process, or refuses."""
 
 import asyncio
+import sys
 import threading
+from collections import UserDict
 
 import joblib
 import pandas as pd
@@ -48,14 +50,28 @@ def test_a_callback_that_cannot_be_sent_to_workers_is_told_so():
         wb.replay(capture_of("1"), lambda ctx, results: Final(lock.locked()), n_jobs=2)
 
 
-def test_a_callback_that_remembers_is_refused_though_its_first_turns_agree():
-    seen = set()
+@pytest.mark.parametrize("kind", [dict, UserDict])
+def test_a_callback_that_remembers_is_refused_though_its_first_turns_agree(kind):
+    seen = kind()
 
     def remembers(ctx, results):
         new = results[0].output not in seen
-        seen.add(results[0].output)
+        seen[results[0].output] = True
         return Final(new, "x")
 
     capture = wb.load([{"conversation": f"c{n}", "tool": "t", "output": str(n % 90)} for n in range(100)])
     with pytest.raises(ValueError, match=r"remembers.*n_jobs=1"):
         wb.replay(capture, remembers, n_jobs=2)
+
+
+LIMIT = 500
+
+
+def under_the_limit(ctx, results):
+    return Final(int(results[0].output) < LIMIT, "x")
+
+
+def test_a_setting_that_the_workers_do_not_see_is_refused(monkeypatch):
+    monkeypatch.setattr(sys.modules[__name__], "LIMIT", 10)
+    with pytest.raises(ValueError, match=r"has changed.*n_jobs=1"):
+        wb.replay(capture_of("5", "50"), under_the_limit, n_jobs=2)

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import sys
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -41,31 +42,29 @@ class Pass(NamedTuple):
     """One for each turn."""
     remembers: bool
     """The candidate wrote to its copy of its memory."""
-    steady: bool = True
-    """A second pass over the first turns answered alike."""
 
 
 def ask(job: Job) -> Pass:
     """One pass of a fresh copy of the candidate over the turns. Unless `job.network`, it can send nothing."""
     memory = Memory()
     attempts: list[list[str]] = []
-    if job.network:  # A second pass could send something twice.
-        return Pass(finish(_each_turn(job, memory, attempts)), memory.changed())
-    with no_network():
+    with nullcontext() if job.network else no_network():
         assessments = finish(_each_turn(job, memory, attempts))
-        steady = _is_steady(job, assessments)
     # Only now, since a thread that a turn has started may try to send long after it.
     for turn, calls in enumerate(attempts):
         if calls:
             evidence = f"it called {calls[0]}, which was stopped: pass network=True to allow that"
             assessments[turn] = Assessment(CRASHED, NETWORK, evidence=evidence)
-    return Pass(assessments, memory.changed(), steady)
+    return Pass(assessments, memory.changed())
 
 
-def _is_steady(job: Job, assessments: list[Assessment]) -> bool:
+def is_steady(job: Job, assessments: list[Assessment]) -> bool:
+    """Whether a second pass over the first turns, in this process, answers alike."""
+    if job.network:  # It could send something twice.
+        return True
     finals = (place for place, one in enumerate(assessments[:_FURTHEST], 1) if one.outcome in FINALISED)
     count = max([_TURNS, *islice(finals, _FINALS)])
-    again = finish(_each_turn(replace(job, turns=job.turns[:count]), Memory(), []))
+    again = ask(replace(job, turns=job.turns[:count])).assessments
     return all((a.outcome, a.final) == (b.outcome, b.final) for a, b in zip(again, assessments, strict=False))
 
 

@@ -4,9 +4,11 @@ Data, and the functions, classes and objects of the user's own code, are copied.
 objects are shared, since a copy of one would not work. The originals are only ever read.
 """
 
+import asyncio
 import builtins
 import copy
 import functools
+import inspect
 import itertools
 import operator
 import queue
@@ -29,7 +31,16 @@ _NEEDED_AT_BIRTH = ("__module__", "__doc__", "__slots__", "__orig_bases__")
 _CACHED = type(functools.cache(len))
 _LIBRARY_PATHS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 # Classes of libraries that hold nothing but what the user gives them.
-_PLAIN_BASES = {"object", "ABC", "Generic", "Protocol", "BaseModel", "SimpleNamespace", "cached_property"}
+_PLAIN_BASES = {
+    "object",
+    "ABC",
+    "Generic",
+    "Protocol",
+    "BaseModel",
+    "BaseSettings",
+    "SimpleNamespace",
+    "cached_property",
+}
 
 
 class Memory:
@@ -110,13 +121,18 @@ class Memory:
                 return self._container(value)
             case queue.Queue() | queue.SimpleQueue():
                 return self._queue(value)
+            case asyncio.Queue():  # What is put here reaches none of the app's workers either.
+                return asyncio.Queue()
         if type(value) is _CACHED and self.copy(value.__wrapped__) is not value.__wrapped__:
-            return functools.lru_cache(**value.cache_parameters())(self.copy(value.__wrapped__))
+            return self._cached(value)
         if self._is_plain(type(value)):
             return self._instance(value)
         if isinstance(value, _DATA) or hasattr(type(value), "__array__"):
             with suppress(Exception):
-                return copy.deepcopy(value)
+                twin = copy.deepcopy(value)
+                # Only its size tells, since it may make its items anew for each reader.
+                self.watch(lambda: [None] * operator.length_hint(twin))
+                return twin
         return value
 
     def _is_own(self, module: dict[str, Any]) -> bool:
@@ -153,6 +169,14 @@ class Memory:
         for name in ("__defaults__", "__kwdefaults__", "__dict__"):
             setattr(twin, name, self.copy(getattr(function, name)))
         return twin
+
+    def _cached(self, function: Any) -> Any:
+        """A cache starts empty, except that of a getter such as `get_settings()`, whose one object the app may fill."""
+        if function.cache_info().currsize and not inspect.signature(function).parameters:
+            held = self.copy(function())
+            if held is not function():
+                return functools.cache(lambda: held)
+        return functools.lru_cache(**function.cache_parameters())(self.copy(function.__wrapped__))
 
     def _cell(self, cell: types.CellType) -> Any:
         twin = self._keep(cell, types.CellType())

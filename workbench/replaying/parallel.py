@@ -9,7 +9,7 @@ import joblib
 
 from workbench.captures.contents import turn_key
 from workbench.progress import progress
-from workbench.replaying.ask import ask
+from workbench.replaying.ask import ask, is_steady
 from workbench.replaying.assess import NEUTRAL, Assessment
 from workbench.replaying.job import Job
 
@@ -26,13 +26,17 @@ def ask_in_parallel(job: Job, n_jobs: int) -> list[Assessment]:
     shares = _shares(job, 2 * joblib.effective_n_jobs(n_jobs) + len(job.turns) // _MOST_TURNS)
     passes = joblib.Parallel(n_jobs, return_as="generator")(joblib.delayed(ask)(_part(job, share)) for share in shares)
     assessments = [NEUTRAL] * len(job.turns)
-    would_differ = False
+    remembers = False
     for share, done in zip(shares, progress(passes, f"Replaying {job.name}", "parts", len(shares)), strict=True):
-        would_differ |= (done.remembers and len(shares) > 1) or not done.steady
+        remembers |= done.remembers
         for index, assessment in zip(share, done.assessments, strict=True):
             assessments[index] = assessment
-    if would_differ:
-        raise ValueError(f"{job.name!r} remembers, or depends on chance, so workers would differ. Use n_jobs=1.")
+    # A worker imports the user's modules anew, so it can differ from this process though it remembers nothing.
+    if (remembers and len(shares) > 1) or not is_steady(job, assessments):
+        raise ValueError(
+            f"{job.name!r} remembers, depends on chance, or reads what has changed since its module was imported, "
+            "so workers would differ. Use n_jobs=1."
+        )
     return assessments
 
 

@@ -13,7 +13,7 @@ from workbench.gate.decide import call_of
 from workbench.gate.paths import Call
 from workbench.live.attach import reachable
 from workbench.live.gate import Gate
-from workbench.replaying.ask import ask
+from workbench.replaying.ask import ask, is_steady
 from workbench.replaying.assess import Assessment, Assessor, without_guesses
 from workbench.replaying.candidates import RECORDED, named
 from workbench.replaying.doubts import doubts
@@ -113,14 +113,13 @@ class Trial:
 
     def _assess(self, job: Job) -> tuple[list[Assessment], list[str]]:
         if self.options.n_jobs == 1:
-            assessments, _, steady = ask(job)
+            assessments = ask(job).assessments
         else:
             from workbench.replaying.parallel import ask_in_parallel
 
             assessments = ask_in_parallel(job, self.options.n_jobs)
-            steady = True
         notes = list(doubts(job, assessments, self.masked))
-        if not steady:
+        if self.options.n_jobs == 1 and not is_steady(job, assessments):
             notes.append(
                 f"{job.name} answers differently on a second pass, so its numbers may be wrong. It depends on chance "
                 "or the time, or it remembers in something that cannot be copied, such as a database."
