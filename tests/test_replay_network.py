@@ -1,6 +1,7 @@
 """A replay sends nothing, against a listener of the test's own on loopback."""
 
 import asyncio
+import gc
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,18 @@ def test_a_turn_that_tries_to_send_is_crashed_even_if_the_error_is_swallowed(lis
     candidate = posting(listener.getsockname())[way]
     assert decided(capture_of("2", "1"), candidate) == [("crashed", "network"), ("accepted", "ok")]
     assert connections(listener) == 0
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_background_work_that_is_stopped_prints_no_traceback(listener, caplog):
+    def callback(ctx, results):
+        threading.Thread(target=socket.create_connection, args=[listener.getsockname()]).start()
+        asyncio.ensure_future(asyncio.open_connection(*listener.getsockname()))  # noqa: RUF006
+        return wb.accept("x")
+
+    assert decided(capture_of("1"), callback) == [("crashed", "network")]
+    gc.collect()
+    assert not caplog.text
 
 
 def test_with_network_each_turn_sends_once(listener):

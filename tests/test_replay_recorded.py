@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import socket
 import tempfile
 from pathlib import Path
 
@@ -76,6 +77,15 @@ def test_a_recorded_callback_that_replays_differently_is_pointed_out_with_the_ca
     assert "decides 1 turn otherwise" in note
     assert "context=" in note
     assert wb.replay(tmp_path / "c.jsonl", take_last).notes == []
+
+
+def test_a_stopped_network_call_is_not_blamed_on_a_change_of_code(tmp_path):
+    def looks_up(ctx, results):
+        return Final(True, socket.gethostbyname("127.0.0.1"))
+
+    record(tmp_path / "c.jsonl", looks_up, [[2]])
+    replay = wb.replay(tmp_path / "c.jsonl", looks_up)
+    assert (list(replay.decisions.reason), replay.notes) == (["network"], [])
 
 
 def test_custom_data_is_replayed(tmp_path):

@@ -9,7 +9,7 @@ from workbench.live.behaviors import behavior_name
 from workbench.markup import counted
 from workbench.replaying.assess import Assessment
 from workbench.replaying.job import Job
-from workbench.rules.reasons import FINALISED
+from workbench.rules.reasons import FINALISED, NETWORK
 from workbench.rules.result import Turn
 
 
@@ -35,6 +35,8 @@ def _differing(job: Job, assessments: Sequence[Assessment], masked: Masked) -> I
         moment = job.moments.get(turn_key(turn[0].record))
         if not moment or moment.ended is None or moment.callback != name_for(turn[0].record.agent):
             continue
+        if assessment.reason == NETWORK:  # Its row names the cause.
+            continue
         final = turn[assessment.position].diagnosis.text if assessment.final is None else assessment.final
         same_output = final == moment.final_output or masked.known_in(turn)  # A secret may have been masked since.
         if moment.ended != (assessment.outcome in FINALISED) or (moment.ended and not same_output):
@@ -46,4 +48,7 @@ def _cause(job: Job, turns: Sequence[Turn]) -> str:
         return "The likely cause is context=, which takes the place of the recorded context."
     if any(result.record.rebuilt for turn in turns for result in turn):
         return "The likely cause is a result whose class was not imported when the capture was loaded."
-    return "Either its code has changed, or it reads what was not recorded: a database, or a secret in the context."
+    return (
+        "Either its code has changed, or it reads what was not recorded: a database, ctx.usage, or a part of the "
+        "context that is secret or is not plain data. You can give it a real context with context=."
+    )

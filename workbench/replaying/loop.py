@@ -21,8 +21,10 @@ def finish(work: Coroutine[Any, Any, T]) -> T:
         stack.callback(asyncio._set_running_loop, theirs)
         asyncio._set_running_loop(None)
         runner = stack.enter_context(asyncio.Runner(loop_factory=asyncio.new_event_loop))
-        # Not `runner.run`, which would hold back an interrupt until the next pause.
         loop = runner.get_loop()
+        # A background task that fails changes no answer, and asyncio would print its error unmasked, once a turn.
+        loop.set_exception_handler(lambda *_: None)
+        # Not `runner.run`, which would hold back an interrupt until the next pause.
         result = loop.run_until_complete(work)
         if tasks := asyncio.all_tasks(loop):  # What it has started gets a second to end, and is then cancelled.
             loop.run_until_complete(asyncio.wait(tasks, timeout=1))

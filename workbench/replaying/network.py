@@ -103,6 +103,9 @@ def _following_threads(original: Callable[[Thread], None]) -> Callable[[Thread],
         def guarded() -> None:
             try:
                 context.run(run)
+            except Exception:
+                if not context[stopped_calls]:  # Otherwise its turn tells of it, and no traceback need be printed.
+                    raise
             finally:
                 _TRAPS.release(guarded)
 
