@@ -149,6 +149,18 @@ def test_each_kind_of_result_is_pinned_so_that_a_looser_pattern_fails():
         list(map(names["test_pinned_decision"], names["CASES"]))
 
 
+def test_a_call_that_once_holds_or_frees_is_pinned_with_the_calls_before_it():
+    calls = [("charge", 5), ("charge", 6), ("refund", 5), ("charge", 5)]
+    rows = [
+        {"tool": tool, "arguments": {"order": "A", "amount": amount}, "output": {"ok": True, "n": n}}
+        for n, (tool, amount) in enumerate(calls)
+    ]
+    replay = wb.replay(wb.load(rows), wb.Gate(once={"charge": wb.Once(key=["order"], reset_by=["refund"])}))
+    exec(replay.pytest("gate", turns=[1, 3]), names := {})
+    assert [case["decision"]["reason"] for case in names["CASES"].values()] == ["duplicate", "ok"]
+    list(map(names["test_pinned_decision"], names["CASES"]))
+
+
 @pytest.mark.parametrize("options", [{"turns": []}, {"turns": [9]}, {"imports": "app"}, {"imports": "os; x:gate"}])
 def test_a_test_file_that_would_test_nothing_is_refused(options):
     with pytest.raises(ExportError):

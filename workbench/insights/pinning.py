@@ -17,10 +17,12 @@ from workbench.insights.export import render_code, run_code
 from workbench.insights.review import kind_ids
 from workbench.insights.spelling import spells_secret
 from workbench.live.capture_rows import event_line
+from workbench.live.gate import Gate
 from workbench.replaying.trial import Options, Trial
 from workbench.rules.diagnosis import digest
 from workbench.rules.record import ModelCall
 from workbench.rules.redaction import Secrets
+from workbench.rules.result import Result
 
 _PINNED = ["outcome", "reason", "final_output"]
 _EARLIER = 20
@@ -45,13 +47,17 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
             raise ExportError("imports= names a module and an object in it, such as 'app:gate'.")
         definitions.imports.append(f"from {found[1]} import {found[2]} as candidate")
 
+    held = set()
+    for behavior, _ in trial.agents(candidate).values():
+        if isinstance(behavior, Gate):
+            held |= behavior.keeper.rehearsal.tools
     cases = {}
     lost = []
     for row in _typical_turns(trial, decisions) if turns is None else turns:
         turn = trial.tables.decisions.turn_id.get(row)
         if turn is None:
             raise ExportError(f"There is no turn {row}. Give values of turn_id, or rows of the decisions table.")
-        records = _records(trial, turn)
+        records = _records(trial, turn, held)
         decision = decisions.loc[turn, _PINNED].fillna("").to_dict()
         again = Trial(load(records), {name: candidate}, Options(**written["OPTIONS"])).tables.decisions.iloc[-1]
         case = f"{decisions.call_id[turn]} (turn {turn})"
@@ -60,7 +66,7 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
         else:
             lost.append(case)
     if lost and turns is not None:
-        raise ExportError(f"These turns cannot be pinned, as they are decided otherwise once masked: {lost}.")
+        raise ExportError(f"These turns cannot be pinned, as they are decided otherwise alone or masked: {lost}.")
     if not cases:
         raise ExportError("There is no turn that can be pinned, and a test without cases would always pass.")
     own = getattr(getattr(candidate, "tool_use_behavior", candidate), "secrets", Secrets())
@@ -81,11 +87,18 @@ def _typical_turns(trial: Trial, decisions: pd.DataFrame) -> list[int]:
     return list(decisions[["outcome", "reason"]].assign(rule=by_rule, kind=kinds).drop_duplicates().index)
 
 
-def _records(trial: Trial, turn: int) -> list[dict[str, Any]]:
-    """A turn as masked rows of a capture, after the earlier results that could make it a duplicate."""
+def _records(trial: Trial, turn: int, held: set[str]) -> list[dict[str, Any]]:
+    """A turn as masked rows of a capture, after the earlier results that could make it a duplicate.
+
+    Any call of the `held` tools, which are those in `once` and their resets, can bear on a later one.
+    """
+
+    def call(result: Result) -> Any:
+        return result.record.conversation, result.record.among(held) or result.diagnosis.key
+
     results = list(trial.capture.turns[turn])
-    calls = {(result.record.conversation, result.diagnosis.key) for result in results}
+    calls = set(map(call, results))
     before = trial.capture.contents.results[: results[0].number]
-    results[:0] = [one for one in before if (one.record.conversation, one.diagnosis.key) in calls][:_EARLIER]
+    results[:0] = [one for one in before if call(one) in calls][:_EARLIER]
     events = events_of(trial.capture.contents, results, trial.masked)
     return [json.loads(event_line(event)) for event in events if not isinstance(event, ModelCall)]
