@@ -2,6 +2,7 @@
 
 import json
 
+from bs4 import BeautifulSoup
 from helpers import capture_of, take_last, token
 
 import workbench as wb
@@ -39,3 +40,16 @@ def test_a_reply_is_not_said_to_destroy_what_it_leaves_out():
     shown = repr(wb.replay(capture, wb.Gate(reply="Your receipt is {receipt}.")).diff())
     assert "secret removed" in shown
     assert "destroyed" not in shown
+
+
+def test_a_replys_own_words_are_not_marked_as_a_removed_secret():
+    booking = {
+        "pnr": "GXLOVK",
+        "total": 1956,
+        "city": "Oslo",
+        "manage": f"https://air.example/m?access_token={token()}",
+    }
+    html = wb.replay(capture_of(booking), wb.Gate(reply="{pnr}: ${total} to {city}, fee $5")).diff().html
+    result, reply = BeautifulSoup(html, "html.parser").select("pre")
+    assert result.select("span") and not reply.select("span")
+    assert reply.get_text().strip() == "GXLOVK: $1956 to Oslo, fee $5"

@@ -179,6 +179,31 @@ def test_columns_and_encoding_can_be_chosen(user):
     assert user.explorer.replay.capture.results.output.tolist() == ["已付"]
 
 
+def test_a_file_that_cannot_be_read_says_what_is_still_on_show_and_a_missing_one_offers_no_columns(user):
+    Path("c.csv").write_text("fn,got\npay,1\n")
+    user.explorer.act("open_path", "c.csv")
+    assert re.search("still shows week.jsonl.*Columns and encoding", user.text(".status"))
+    user.explorer.act("open_path", "d.csv")
+    assert not user.all("details[open]")
+
+
+def test_the_columns_of_tokens_and_seconds_can_be_chosen(user):
+    Path("c.csv").write_text('tool,output,used,took\nlook,"{}",900,2\n')
+    user.explorer.act("open_path", "c.csv")
+    user.fill("tokens column", "used")
+    user.fill("seconds column", "took")
+    assert "900 tokens, 2 seconds" in user.text(".card")
+
+
+def test_the_first_tab_warns_of_labelled_faults_that_the_checks_miss(user):
+    assert "gate ends 21 runs on a result that is labelled with a fault" in user.text()
+
+
+def test_over_time_says_how_long_a_column_is(user):
+    user.press("Over time")
+    assert re.search(r"Each column is \d+ hours, and times are UTC. A sudden", user.text())
+
+
 def test_the_lab_command_names_the_columns_of_a_file_that_it_cannot_read(capsys):
     Path("c.csv").write_text("fn,got\npay,1\n")
     assert main(["lab", "c.csv"]) == 2

@@ -265,3 +265,12 @@ def test_a_comma_within_a_number_is_refused_with_the_remedy(test, typed):
     user.add_rule("amount", test, typed)
     assert "no comma between digits" in user.text(".rule .error")
     assert not user.explorer.gate.rules
+
+
+def test_a_ticked_tool_without_an_expected_kind_says_where_to_choose_one():
+    user = drafting(wb.Gate(tools=["pay"], expect={"pay": []}))
+    assert "No kind is expected yet" in user.text()
+    user.press("Kinds")
+    user.press("ok")
+    user.press("Rules")
+    assert "No kind is expected yet" not in user.text()

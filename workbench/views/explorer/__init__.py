@@ -68,7 +68,7 @@ class Explorer(anywidget.AnyWidget):
             try:
                 self._draw(name, None, failure)
             except Exception:  # The tab itself cannot be drawn, as when the labels file is damaged.
-                current.show_tab("savings")
+                current.show_tab("decisions", {})
                 self._draw(name, None, failure)
 
     def _answer(self, widget: Any, request: dict[str, Any], buffers: list[memoryview]) -> None:
