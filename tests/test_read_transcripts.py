@@ -434,3 +434,22 @@ def test_a_sub_agent_in_a_stream_does_not_end_the_turn_that_started_it():
     inner = [{"message": each, "parent_tool_use_id": "1"} for each in [user(), *anthropic_turn(("2", "read", "y"))]]
     capture = wb.load([{"message": asked}, *inner, {"message": answered}])
     assert (turn_tools(capture), len(capture.problems)) == ([["task"], ["read"]], 0)
+
+
+def test_a_stream_that_tells_of_a_message_several_times_counts_it_once():
+    call = {"role": "assistant", "content": [{"type": "toolCall", "id": "1", "name": "read", "arguments": {}}]}
+    names = {"toolCallId": "1", "toolName": "read"}
+    answer = {"role": "toolResult", "content": "x", **names}
+    events = [
+        {"type": "message_end", "message": user()},
+        {"type": "message_update", "message": call},
+        {"type": "message_end", "message": call},
+        {"type": "tool_execution_end", "result": "x", **names},
+        {"type": "message_start", "message": answer},
+        {"type": "message_end", "message": answer},
+        {"type": "turn_end", "message": call, "toolResults": [answer]},
+        {"type": "agent_end", "messages": [user(), call, answer]},
+    ]
+    capture = wb.load(events)
+    assert (turn_tools(capture), len(capture.problems)) == ([["read"]], 0)
+    assert len(wb.load([events[3]])) == 1

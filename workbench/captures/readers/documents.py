@@ -7,7 +7,7 @@ from typing import Any
 from workbench.captures.problem import Problem
 from workbench.captures.readers.census import tool_outputs
 from workbench.captures.readers.conventions import TraceSpan
-from workbench.captures.readers.fields import Entry, Fields, Row, mapping, text
+from workbench.captures.readers.fields import KEYS, Entry, Fields, Row, mapping, text
 from workbench.captures.readers.finder import find
 from workbench.captures.readers.flat import INCOMPLETE, FlatRecords, safe_names
 from workbench.captures.readers.histories import Histories, MessageList
@@ -46,8 +46,14 @@ class Reader:
         flat = self._flat
         source = self._flat.source
         total = 0
+        retold = []
         for total, (line, value) in enumerate(rows, 1):
             record = mapping(value)
+            event = text(record.get("type"))
+            if event in retold:
+                continue
+            if event == "message_end":
+                retold = KEYS["retold"]
             if isinstance(value, CaptureError):
                 yield Problem(source, line, str(value))
             elif "workbench" in record:
