@@ -193,6 +193,32 @@ def test_the_secret_columns_of_a_table_that_pandas_prints_go(index, wrap):
     assert {change.secret for change in redaction.changes} == {*passwords, *keys}
 
 
+@pytest.mark.parametrize("wrap", [str, lambda table: json.dumps({"stdout": table})])
+@pytest.mark.parametrize(
+    "printed",
+    [
+        lambda table: table.to_string(),
+        lambda table: table.set_index("sku").to_string(),
+        lambda table: table.to_csv(sep="|", index=False),
+        lambda table: table[["sku", "plan", "password"]].to_csv(sep="|", index=False),
+    ],
+)
+def test_a_secret_column_goes_and_its_neighbours_stay(printed, wrap):
+    passwords = [PASSWORD, "swordfish42"]
+    table = pd.DataFrame({"sku": ["SKU-2LXE0X", "SKU-MAW6QZ"], "plan": "pro2024", "password": passwords})
+    text = wrap(printed(table.assign(created=pd.Timestamp("2024-01-26"))))
+    assert redact(text).value == text.replace(PASSWORD, MARKER).replace("swordfish42", MARKER)
+
+
+def test_rows_that_are_longer_than_their_titles_lose_their_secrets():
+    rows = [f"ann   {'Kiwi!42' + 'x' * (length % 5):<15}{'n' * length}" for length in range(1, 60)]
+    assert "Kiwi" not in redact("\n".join(["user  password       note", *rows])).value
+
+
+def test_the_description_of_a_sqlite_table_stays():
+    assert not redact("1|email|TEXT|0||0\n2|password|TEXT|1||0\n3|api_key|VARCHAR(40)|0||0\n").changes
+
+
 @pytest.mark.parametrize(
     ("template", "kind"),
     [

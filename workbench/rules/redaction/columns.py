@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from workbench.rules.redaction.patterns import regex, table
+from workbench.rules.redaction.patterns import PATTERNS, regex, table
 from workbench.rules.redaction.proof import Claim, secret_at
 from workbench.rules.redaction.stretches import Stretch
 
 _LAYOUTS = table("layouts")
 
 
-def cells_below(text: str, end: int, claim: Claim, done: dict[object, int]) -> Iterator[Stretch]:
-    """The secrets below the title that ends here.
+def cells_below(text: str, start: int, end: int, claim: Claim, done: dict[object, int]) -> Iterator[Stretch]:
+    """The secrets below the title that starts and ends here.
 
     `done` keeps how far each column has been read, so that a text of many titles is still read once.
     """
@@ -35,4 +35,18 @@ def cells_below(text: str, end: int, claim: Claim, done: dict[object, int]) -> I
                 break
             at = done[rows, later] = row.end()
             left, right = cells[width - later - 1].span(1)
+            if layout.aligned and _ends_before_title(text, start, head.end(), row.start(1), right):
+                continue
             yield from secret_at(text, row.start(1) + left, claim.needing(layout.proof), row.start(1) + right)
+
+
+def _ends_before_title(text: str, title: int, titles_end: int, row: int, right: int) -> bool:
+    """Whether a table that is aligned to the right shows that a cell, which ends `right` into its row, was miscounted.
+
+    That happens where only one blank divides two later cells.
+    """
+    line = PATTERNS.indented_line.search(text, title - 400, title)
+    if not line:
+        return False
+    length = titles_end - 1 - line.start()
+    return right <= len(line[0]) and text.startswith(("\n", '"', "'"), row + length)

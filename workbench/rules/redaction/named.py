@@ -69,7 +69,7 @@ def named_values(text: str, names: Iterable[Name]) -> Iterator[Stretch]:
     for start, end, claim in names:
         if start < value_end:
             continue
-        yield from cells_below(text, end, claim, done)
+        yield from cells_below(text, start, end, claim, done)
         for at, proof in _value_starts(text, end):
             if PATTERNS.compound.match(text, at):
                 if proof == "none" and at >= done.get(claim, 0):

@@ -15,7 +15,7 @@ from workbench.rules.vocabulary import read_vocabulary
 ENTRIES: dict[str, Any] = {}
 for _file in ("names", "notations", "values", "forms", "prefixes", "escapes"):
     ENTRIES |= read_vocabulary(f"redaction/data/{_file}")
-_DEFAULTS = {"kind": "", "proof": "none", "bare": False, "behind": 0, "before": "", "each": ""}
+_DEFAULTS = {"kind": "", "proof": "none", "bare": False, "aligned": False, "behind": 0, "before": "", "each": ""}
 
 
 def _expand(source: str) -> str:
