@@ -199,6 +199,11 @@ def test_the_secret_columns_of_a_table_that_pandas_prints_go(index, wrap):
     [
         lambda table: table.to_string(),
         lambda table: table.set_index("sku").to_string(),
+        lambda table: table.set_index("sku").assign(role="etl", age=3).to_string(max_cols=4),
+        lambda table: table.to_html(),
+        lambda table: table.to_html(index=False).replace("<t", "<T").replace("</t", "</T"),
+        lambda table: table.to_json(orient="split", date_format="iso"),
+        lambda table: table.reindex(columns=[*["shipping_address"] * 30, *table], fill_value="Pier-39").to_csv(),
         lambda table: table.to_csv(sep="|", index=False),
         lambda table: table[["sku", "plan", "password"]].to_csv(sep="|", index=False),
     ],
@@ -213,6 +218,10 @@ def test_a_secret_column_goes_and_its_neighbours_stay(printed, wrap):
 def test_rows_that_are_longer_than_their_titles_lose_their_secrets():
     rows = [f"ann   {'Kiwi!42' + 'x' * (length % 5):<15}{'n' * length}" for length in range(1, 60)]
     assert "Kiwi" not in redact("\n".join(["user  password       note", *rows])).value
+
+
+def test_a_name_that_grep_colours_still_gives_its_secret_away():
+    assert PASSWORD not in redact(f"DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD={PASSWORD}\n").value
 
 
 def test_the_description_of_a_sqlite_table_stays():

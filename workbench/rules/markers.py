@@ -11,7 +11,7 @@ _TAIL = 1000
 _FOOTER = 400
 _WORDS = read_vocabulary("markers")
 _FRAME = read_patterns(_WORDS, "frame")
-_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _CASED = read_patterns(_WORDS, "cased")
 _ENDS = read_patterns(_WORDS, "ends")
 # These get the text in lower case, which is quicker than ignoring case.

@@ -22,7 +22,7 @@ def cells_below(text: str, start: int, end: int, claim: Claim, done: dict[object
         at = head.end()
         # Where cells are aligned to the right, a row goes on after its cell for as long as the titles do.
         rows = regex(layout.row.replace("TAIL", str(len(head[0]) - 1)))
-        lead = text[end - 400 : end].rpartition("\n" if head[0].endswith("\n") else "\0")[2]
+        lead = text[max(end - 2000, 0) : end].rpartition("\n" if head[0].endswith("\n") else "\0")[2]
         earlier = len(divider.findall(lead))
         later = len(divider.findall(head[1]))
         cell = regex(f"(?s)(?:^|{layout.divider}) *+({{cell_string}}?(?:(?!{layout.divider}).)*+)")
