@@ -27,6 +27,10 @@ def kinds_in_conversations(*outputs, **fields):
     return wb.load(rows).kinds.kind.tolist()
 
 
+def test_a_rare_state_in_capitals_is_pinned():
+    assert {"state": "WAITLISTED"} in kinds(*[{"state": "TICKETED"}] * 9, {"state": "WAITLISTED"})
+
+
 def test_a_status_splits_a_kind_and_an_id_does_not():
     statuses = ["succeeded", "succeeded", "requires_action"] * 5
     table = capture_of(*[{"id": f"ch_{n}", "status": status} for n, status in enumerate(statuses)]).kinds
