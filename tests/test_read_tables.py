@@ -214,6 +214,7 @@ def test_another_encoding_must_be_named(tmp_path, text, encoding):
         ("tool,output\n", "no records"),
         ("PRIVATE notes, and more, in prose\n", "neither JSON nor a table"),
         ("city,price\nPRIVATE,3\n", "keys city, price.*columns="),
+        ("Chat #,When (UTC)\nPRIVATE,3\n", r"keys Chat #, When \(UTC\),"),
         ('{"city": "PRIVATE", "PRIVATE-0000-0000": 1}', "keys city,"),
         ('[{"role": "user", "content": "PRIVATE"}]', "no function tool gave an output"),
         ("tool,output,output\na,PRIVATE,y\n", "Two columns"),

@@ -27,7 +27,7 @@ _NO_TIME = (
     "without a time. Write times year first, as in 2024-01-31 09:30:00."
 )
 _NO_NUMBER = "The {} cell is no positive number, so the result was loaded without it. Write only digits there."
-_SHORT_WORDS = re.compile(r"(?:[^\W\d]|[ .$-]){1,24}\d?")
+_SHORT_WORDS = re.compile(r"(?:[^\W\d]|[ .$-]){1,24}(?:\d| #| \([^\W\d]{1,12}\))?")
 
 
 class Columns(NamedTuple):
@@ -121,7 +121,7 @@ class FlatRecords:
         if self._sequels:
             yield from self._model_calls(records)
         for ours in sorted(self._chosen.keys() - self._matched):
-            cause = f"columns= names {self._chosen[ours]!r} for {ours}, but no record has it. Check it."
+            cause = f"columns= names {self._chosen[ours]!r} for {ours}, but no record with a tool and an output has it."
             yield Problem(self.source, None, cause)
 
     def _settle_times(self, records: list[Any]) -> Iterator[Problem]:
