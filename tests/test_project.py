@@ -63,8 +63,9 @@ def test_no_files_import_each_other_in_a_circle():
 def test_a_name_has_one_meaning():
     files = Counter(path.name for path in SOURCES.values() if path.name != "__init__.py")
     trees = [ast.parse(path.read_text(encoding="utf-8")) for path in SOURCES.values()]
-    classes = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
-    assert [name for name, count in (files + classes).items() if count > 1] == []
+    defined = [node for tree in trees for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef)]
+    names = Counter(node.name for node in defined if isinstance(node, ast.ClassDef) or not node.name.startswith("_"))
+    assert [name for name, count in (files + names).items() if count > 1] == []
 
 
 def test_every_public_member_of_a_replay_is_documented():

@@ -150,7 +150,7 @@ def _replay(args: argparse.Namespace) -> int:
     elif args.baseline:
         changes = baseline.changes(tables.decisions, args.baseline)
     replay = wb.Replay(trial)
-    print(printed.as_json(replay, changes) if args.json else printed.as_text(replay, tables, changes))
+    print(printed.as_json(replay, changes) if args.json else printed.for_terminal(replay, tables, changes))
     if args.report:
         replay.report(args.report)
     if args.csv:

@@ -42,7 +42,7 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (clip, colour, counted, meaning, number, shown):
+    for function in (clip, colour, counted, meaning, figure, shown):
         environment.filters[function.__name__] = function
     environment.tests["missing"] = lambda value: pd.api.types.is_scalar(value) and pd.isna(value)
     environment.globals["glossary"] = GLOSSARY
@@ -65,7 +65,7 @@ def shown(code: str) -> str:
     return str(_TERMS.get(code, {}).get("shown", code))
 
 
-def number(value: float) -> str:
+def figure(value: float) -> str:
     """Such as "1,200" or "0.5"."""
     return f"{value:,.1f}".removesuffix(".0")
 

@@ -15,7 +15,7 @@ from workbench.checklist.delivery import assess, replayed
 from workbench.checklist.hosts import Host
 from workbench.checklist.made_up import made_up
 from workbench.checklist.plants import Plant
-from workbench.checklist.playbook import CHECKS, MISTAKES, words
+from workbench.checklist.playbook import MISTAKES, RECIPES, words
 from workbench.checklist.sheet import Sheet
 from workbench.gate.once import tool_names
 from workbench.live.gate import Gate
@@ -82,12 +82,12 @@ def check(
 
 
 def _chosen(only: str | Collection[str] | None, skip: str | Collection[str], output_type: Any) -> dict[str, Any]:
-    possible = [name for name in CHECKS if name != (SCHEMA_MISMATCH if output_type is None else PYTHON_REPR)]
+    possible = [name for name in RECIPES if name != (SCHEMA_MISMATCH if output_type is None else PYTHON_REPR)]
     wanted = {"sound", *tool_names(possible if only is None else only)}
     unwanted = set(tool_names(skip))
-    if unknown := wanted.difference(possible) | unwanted.difference(CHECKS) | unwanted & {"sound"}:
+    if unknown := wanted.difference(possible) | unwanted.difference(RECIPES) | unwanted & {"sound"}:
         raise ValueError(words("unknown_checks", unknown, possible, output_type))
-    return {name: CHECKS[name] for name in possible if name in wanted - unwanted}
+    return {name: RECIPES[name] for name in possible if name in wanted - unwanted}
 
 
 def _drawn(results: pd.DataFrame, seed: int) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from workbench.gate.paths import leaves
 from workbench.gate.plain import text
 
 
-def edited(host: Host, edit: str, given: str) -> Iterator[tuple[str, Any]]:
+def variants(host: Host, edit: str, given: str) -> Iterator[tuple[str, Any]]:
     """Each document or text, after a detail that tells it from the others. The host may have no place for any."""
     document = host.document
     body = host.body.strip()

@@ -5,7 +5,7 @@ from itertools import chain
 from string import Template
 from typing import Any, NamedTuple
 
-from workbench.checklist.edits import edited, shifted
+from workbench.checklist.edits import shifted, variants
 from workbench.checklist.hosts import Host
 from workbench.checklist.playbook import OUTPUTS
 from workbench.checklist.sheet import Sheet
@@ -44,7 +44,7 @@ def plants(sheet: Sheet, host: Host) -> Iterator[Plant]:
                 given = Template(entry.get("given", "")).substitute(sheet.values, tool=host.record.tool)
                 tool = entry.get("tool", host.record.tool)
                 arguments = host.arguments | entry.get("arguments", {})
-                for detail, document in edited(host, entry.get("edit", "replacing"), given):
+                for detail, document in variants(host, entry.get("edit", "replacing"), given):
                     output = host.holding(document) if "edit" in entry else document
                     what = entry["what"].format(detail=detail, given=given, shape=host.shape)
                     yield ToolUse(tool, arguments, output, document, what)

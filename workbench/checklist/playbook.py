@@ -5,7 +5,7 @@ from functools import partial
 from workbench.markup import say
 from workbench.rules.vocabulary import read_patterns, read_vocabulary
 
-CHECKS = read_vocabulary("../checklist/checks")
+RECIPES = read_vocabulary("../checklist/checks")
 OUTPUTS = read_vocabulary("../checklist/outputs")
 MISTAKES = read_vocabulary("../checklist/mistakes")
 FIELDS = read_patterns(OUTPUTS, "fields")

@@ -18,7 +18,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS workbench (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires REAL NOT NULL);
 CREATE INDEX IF NOT EXISTS workbench_expires ON workbench (expires);
 """
-Change = Callable[[Any], Any]
+Update = Callable[[Any], Any]
 
 
 def _lock() -> threading.Lock:
@@ -58,7 +58,7 @@ class SqliteStore:
                 connection.executescript(_SCHEMA)
                 yield connection
 
-    def update(self, key: str, change: Change, seconds: float = 1) -> Any:
+    def update(self, key: str, change: Update, seconds: float = 1) -> Any:
         """Atomically replace a value with what `change` makes of it, and give that. None stands for no value.
 
         A new value is kept for `seconds`. If `change` gives back the value that it got, nothing is written.
@@ -97,7 +97,7 @@ class RedisStore:
             url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT, decode_responses=True
         )
 
-    def update(self, key: str, change: Change, seconds: float = 1) -> Any:
+    def update(self, key: str, change: Update, seconds: float = 1) -> Any:
         name = f"workbench:{key}"
 
         def attempt(pipeline: Any) -> Any:

@@ -32,7 +32,7 @@ from workbench.rules.record import Record
 from workbench.rules.redaction import redact
 from workbench.rules.result import Result
 
-WITHHELD = "Error: the tool's output was withheld, because it could not be checked for secrets."
+NOT_CHECKED = "Error: the tool's output was withheld, because it could not be checked for secrets."
 NO_STORE = "Error: this call was not run, because earlier calls could not be looked up. It may be tried again later."
 
 
@@ -156,7 +156,7 @@ class Guard(Watch):
         if SENSITIVE in self.keeper.gate.skip:
             return output
         if diagnosis.shape == OVERSIZE:
-            return WITHHELD
+            return NOT_CHECKED
         if not leaks and is_plain(output):
             return output
         secrets = self.keeper.echoes.secrets_for(conversation, diagnosis.text)
@@ -167,14 +167,14 @@ class Guard(Watch):
                 shows_none = is_plain(clean) or not redact(str(clean), secrets, tool=call.record.tool).changes
                 if shows_none and (clean is not form or not leaks):
                     return clean
-        return WITHHELD
+        return NOT_CHECKED
 
     async def after(self, data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
         _, call = await self.call_at(data.context)
         call.answer(data.output)
         await self._settle(data.context, call)
-        if data.output is WITHHELD:
-            return ToolGuardrailFunctionOutput.reject_content(WITHHELD)
+        if data.output is NOT_CHECKED:
+            return ToolGuardrailFunctionOutput.reject_content(NOT_CHECKED)
         return ToolGuardrailFunctionOutput.allow()
 
     async def _settle(self, ctx: ToolContext, call: Notes) -> None:

@@ -27,7 +27,7 @@ from workbench.rules.repeats import Repeats
 from workbench.rules.result import Result
 
 REMEMBERED = 200_000
-LARGE = 20_000
+LONG_TEXT = 20_000
 """A text of more characters is not scanned on the event loop."""
 _CRASH = Decision(CRASHED, RuleError.__name__)
 
@@ -113,7 +113,7 @@ class Keeper:
         def hashed(text: str) -> str:
             """A large text that is free of secrets already is not scanned again on the event loop."""
             is_clean = not gate.secrets.allow and SENSITIVE not in gate.skip and None not in leaks.values()
-            return digest(text) if is_clean and len(text) > LARGE else shown_hash(result, gate.secrets, text)
+            return digest(text) if is_clean and len(text) > LONG_TEXT else shown_hash(result, gate.secrets, text)
 
         redaction = leaks.get(result.number)
         finalised = decision.outcome in FINALISED

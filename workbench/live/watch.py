@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from agents import AgentHooks
 
 from workbench.live import sdk
-from workbench.live.keeper import LARGE, Keeper
+from workbench.live.keeper import LONG_TEXT, Keeper
 from workbench.live.logs import logged
 from workbench.live.notes import Notes
 from workbench.live.observer import Observer
@@ -60,6 +60,6 @@ def watching(agent: Any) -> list[Keeper]:
 
 async def scanning(call: Notes, scan: Callable[..., T], *args: Any) -> T:
     """What `scan` gives. For a large call it runs in a thread, so that other runs go on meanwhile."""
-    if len(call.result().diagnosis.text) + len(call.record.arguments) > LARGE:
+    if len(call.result().diagnosis.text) + len(call.record.arguments) > LONG_TEXT:
         return await asyncio.to_thread(scan, *args)
     return scan(*args)

@@ -19,7 +19,7 @@ _SEARCHED, _SEARCHED_LENGTH = 200, 5_000
 """How many rewritten results are searched for destroyed text, and up to what length."""
 
 
-def diff(trial: Trial, decision: int) -> Markup:
+def diff_of(trial: Trial, decision: int) -> Markup:
     """For a finalised row of `decisions`. It is empty if the result held no secret and lost no text."""
     tables = trial.tables
     row = tables.decisions.iloc[decision]
@@ -53,7 +53,7 @@ def _marks(pieces: list[Piece]) -> set[str]:
 def _found(trial: Trial, rows: Any) -> Iterator[tuple[Any, Markup]]:
     for row in rows.itertuples():
         is_short = len(trial.tables.results.output[row.result]) <= _SEARCHED_LENGTH
-        if (row.secret or is_short) and (html := diff(trial, row.Index)):
+        if (row.secret or is_short) and (html := diff_of(trial, row.Index)):
             yield row, html
 
 

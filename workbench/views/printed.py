@@ -14,7 +14,7 @@ from workbench.views.replay import Replay
 _TABLES = ("savings", "summary", "reasons", "findings", "problems")
 
 
-def as_text(replay: Replay, tables: Tables, changes: pd.DataFrame | None) -> str:
+def for_terminal(replay: Replay, tables: Tables, changes: pd.DataFrame | None) -> str:
     """`changes` are the turns that are not as in a baseline."""
     text = say("printed", replay, reason_bars(tables, findings=False), changes)
     # A tool's name is captured text, and must not be able to send a terminal commands.

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from workbench.captures.readers.fields import KEYS, Fields, listed, text
+from workbench.captures.readers.fields import KEYS, Fields, list_in, name_in
 
 _KEYS = KEYS["census"]
 _SIGNS = frozenset(_KEYS["call_id"] + _KEYS["value"])
@@ -17,12 +17,12 @@ def tool_outputs(value: Any) -> set[object]:
         if ("name" in value or "function" in value) and not value.keys().isdisjoint(_KEYS["arguments"]):
             return set()  # A call's arguments may look like anything.
         if not _SIGNS.isdisjoint(value) and _is_output(value):
-            call_id = text(_first(value, "call_id"))
+            call_id = name_in(_first(value, "call_id"))
             # A tool message without an id may hold several outputs.
             return {call_id} if call_id else tool_outputs(value.get("content")) or {object()}
         value = list(value.values())
     found: set[object] = set()
-    for element in listed(value):
+    for element in list_in(value):
         if isinstance(element, (dict, list)):
             found |= tool_outputs(element)
     return found

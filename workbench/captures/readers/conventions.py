@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.captures.readers.census import says_tool
 from workbench.captures.readers.dialects import Dialects
-from workbench.captures.readers.fields import ABSENT, Fields, flagged, listed, mapping, parsed, text
+from workbench.captures.readers.fields import ABSENT, Fields, flagged, json_in, list_in, mapping, name_in
 from workbench.captures.readers.messages import OUTPUT, TOOL, original, parts_in
 from workbench.captures.readers.times import seconds
 from workbench.rules.record import Record
@@ -28,10 +28,10 @@ _REDACTED = "__REDACTED__"
 class TraceSpan:
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
-        self.id = text(fields.get("id")) or self
-        self.trace = text(fields.get("trace")) or text(fields.get("root"))
-        self.parent = text(fields.get("parent"))
-        self.name = text(fields.get("name")) or ""
+        self.id = name_in(fields.get("id")) or self
+        self.trace = name_in(fields.get("trace")) or name_in(fields.get("root"))
+        self.parent = name_in(fields.get("parent"))
+        self.name = name_in(fields.get("name")) or ""
         self.start = seconds(fields.get("start")) or 0
         """Zero if it is not known."""
         self.end = seconds(fields.get("end")) or 0
@@ -48,14 +48,14 @@ class TraceSpan:
         told = _tool_message(fields.get("got") if output is ABSENT else output) or Record("", output)
         output = told.output
         failed = self.failed or told.error
-        if output is ABSENT and failed and arguments is not None and text(arguments) != _REDACTED:
+        if output is ABSENT and failed and arguments is not None and name_in(arguments) != _REDACTED:
             # Content was being recorded, so the tool raised, and its message is all that there is.
-            output = text(fields.get("failure")) or ""
+            output = name_in(fields.get("failure")) or ""
         return Record(
-            text(fields.get("tool")) or told.tool or self.name.removeprefix("execute_tool "),
+            name_in(fields.get("tool")) or told.tool or self.name.removeprefix("execute_tool "),
             output,
             arguments,
-            call_id=text(fields.get("call_id")) or told.call_id,
+            call_id=name_in(fields.get("call_id")) or told.call_id,
             line=fields["line"],
             error=failed,
             rebuilt=output is not stored,
@@ -72,7 +72,7 @@ def read_span(record: Fields, setting: Fields) -> TraceSpan | None:
     # Langfuse keeps them inside its metadata.
     attributes = _opened(attributes.get("attributes", attributes))
     if _TABLE["encoded"] in attributes:
-        attributes = {key: parsed(value) for key, value in attributes.items()}
+        attributes = {key: json_in(value) for key, value in attributes.items()}
     fields = _CONVENTIONS.read(own | {"attributes": attributes or None})
     if "span" not in fields:
         return None
@@ -84,7 +84,7 @@ def read_span(record: Fields, setting: Fields) -> TraceSpan | None:
 
 def _kind(fields: Fields, name: str) -> str | None:
     kind: str | None = fields.get("kind")
-    tool = text(fields.get("tool"))
+    tool = name_in(fields.get("tool"))
     if kind not in (None, CHAIN, TOOL):
         return kind
     if "(merged" in f"{tool} {name}":
@@ -101,23 +101,23 @@ def _kind(fields: Fields, name: str) -> str | None:
 
 def _output(fields: Fields, stored: Any) -> Any:
     if "blocks" in fields:
-        return original(parsed(fields["blocks"]))
+        return original(json_in(fields["blocks"]))
     if stored is fields.get("wrapped"):
-        wrapper = mapping(parsed(stored))
+        wrapper = mapping(json_in(stored))
         if wrapper.keys() - {"kwargs"} == {"output"}:
             return wrapper["output"]
-    return ABSENT if text(stored) == _REDACTED else _decoded(stored)
+    return ABSENT if name_in(stored) == _REDACTED else _decoded(stored)
 
 
 def _decoded(value: Any) -> Any:
-    return parsed(value) if isinstance(value, str) and _WRITTEN_AS_JSON.match(value) else value
+    return json_in(value) if isinstance(value, str) and _WRITTEN_AS_JSON.match(value) else value
 
 
 def _tool_message(output: Any) -> Any:
     """The Record in an output that is a message, as LangChain's tool spans and some of GenAI's have it. Else None."""
     if isinstance(output, str) and "tool_call" not in output:
         return None
-    match parts_in(parsed(output), {"line": None}):
+    match parts_in(json_in(output), {"line": None}):
         case [part] if part.role == OUTPUT and part.id:
             return part.record
     return None
@@ -126,14 +126,14 @@ def _tool_message(output: Any) -> Any:
 def _opened(value: Any) -> Fields:
     """The fields of a value, which may be written as JSON. Lists of attributes and of events are really maps."""
     if isinstance(value, str) and value.startswith(("{", "[")):
-        value = parsed(value)
+        value = json_in(value)
     fields: Fields = {}
-    for position, element in enumerate(listed(value)):
+    for position, element in enumerate(list_in(value)):
         match mapping(element):
             case {"key": key, "value": wrapped}:
-                fields[text(key)] = _otlp_value(wrapped)
+                fields[name_in(key)] = _otlp_value(wrapped)
             case {"name": name, "attributes": attributes}:
-                fields[text(name)] = attributes
+                fields[name_in(name)] = attributes
             case _:
                 fields[position] = element
     return fields or mapping(value)
@@ -143,7 +143,7 @@ def _otlp_value(value: Any) -> Any:
     """OTLP wraps each value in an object whose only key names the type."""
     for kind, inner in mapping(value).items():
         if kind in ("arrayValue", "array_value"):
-            return list(map(_otlp_value, listed(mapping(inner).get("values"))))
+            return list(map(_otlp_value, list_in(mapping(inner).get("values"))))
         return _opened(inner.get("values")) if isinstance(inner, dict) else inner
     return value or None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from workbench.captures.readers.fields import Fields, listed, mapping
+from workbench.captures.readers.fields import Fields, list_in, mapping
 
 
 class Dialects:
@@ -26,7 +26,7 @@ class Dialects:
             field: {word: meaning for meaning in meanings for word in meanings[meaning]}
             for field, meanings in table.get("words", {}).items()
         }
-        self._paths = {path for row in self._rows for paths in row.values() for path in listed(paths)}
+        self._paths = {path for row in self._rows for paths in row.values() for path in list_in(paths)}
         self._gathering = tuple(path for path in self._paths if path.endswith("."))
         self._branches = {path[: dot.start()] for path in self._paths for dot in re.finditer(r"\.", path)}
         self._branches.difference_update(table.get("closed", ()))
@@ -62,7 +62,7 @@ class Dialects:
         stated: Fields = {}
         sources = []
         for row in self._rows:
-            found = [(field, path) for field in row for path in listed(row[field]) if path in present]
+            found = [(field, path) for field in row for path in list_in(row[field]) if path in present]
             if dict(found).keys() >= set(row.get("needs", ())):
                 for field, path in found:
                     if field not in stated and not field.endswith("sign"):

@@ -7,7 +7,7 @@ from typing import Any
 from workbench.captures.problem import Problem
 from workbench.captures.readers.census import tool_outputs
 from workbench.captures.readers.conventions import TraceSpan
-from workbench.captures.readers.fields import KEYS, Entry, Fields, Row, mapping, text
+from workbench.captures.readers.fields import KEYS, Entry, Fields, Row, mapping, name_in
 from workbench.captures.readers.finder import find
 from workbench.captures.readers.flat import INCOMPLETE, FlatRecords, safe_names
 from workbench.captures.readers.histories import Histories, MessageList
@@ -49,10 +49,10 @@ class Reader:
         retold = []
         for total, (line, value) in enumerate(rows, 1):
             record = mapping(value)
-            event = text(record.get("type"))
+            event = name_in(record.get("type"))
             if event in retold:
                 continue
-            if event == "message_end":
+            if event == "message_end" and "role" in mapping(record.get("message")):
                 retold = KEYS["retold"]
             if isinstance(value, CaptureError):
                 yield Problem(source, line, str(value))
@@ -90,7 +90,7 @@ class Reader:
         spans = found[TraceSpan]
         lists = found[MessageList]
         self._spans += spans
-        uuid = text(lists[0].setting.get("uuid")) if lists else None
+        uuid = name_in(lists[0].setting.get("uuid")) if lists else None
         if any(span.kind in (TOOL, MODEL) for span in spans) or (uuid and uuid in self._seen):
             return 0
         self._seen.add(uuid)

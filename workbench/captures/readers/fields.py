@@ -34,7 +34,7 @@ def _exact(digits: str) -> float | Decimal:
 DECODER = json.JSONDecoder(parse_float=_exact, strict=False)
 
 
-def parsed(value: Any) -> Any:
+def json_in(value: Any) -> Any:
     """What JSON text stands for. Any other value comes back as it is."""
     try:
         return DECODER.decode(value) if isinstance(value, str) else value
@@ -42,7 +42,7 @@ def parsed(value: Any) -> Any:
         return value
 
 
-def text(value: Any) -> str | None:
+def name_in(value: Any) -> str | None:
     """A name or an id as text, or None when it is blank, NaN or a container."""
     if isinstance(value, str):
         return value.strip() or None
@@ -65,7 +65,7 @@ def flagged(value: Any) -> bool:
     """Whether a flag or an error message is set, however false or empty is spelled."""
     if isinstance(value, dict | list):
         return bool(value)
-    return (text(value) or "").lower() not in KEYS["false"]
+    return (name_in(value) or "").lower() not in KEYS["false"]
 
 
 def mapping(value: Any) -> Fields:
@@ -82,6 +82,6 @@ def mapping(value: Any) -> Fields:
     return attributes(value) or {}
 
 
-def listed(value: Any) -> list[Any]:
+def list_in(value: Any) -> list[Any]:
     """A list as it is, and an empty one for anything else."""
     return value if isinstance(value, list) else []

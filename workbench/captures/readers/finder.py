@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from workbench.captures.readers.conventions import read_span
-from workbench.captures.readers.fields import Fields, listed, mapping, parsed, text
+from workbench.captures.readers.fields import Fields, json_in, list_in, mapping, name_in
 from workbench.captures.readers.flat import FlatRecords
 from workbench.captures.readers.histories import MessageList
 from workbench.captures.readers.messages import INHERITED, MESSAGE_KEYS, find_message, read_message
@@ -37,7 +37,7 @@ def find(value: Any, setting: Fields, flat: FlatRecords, path: tuple[Any, ...]) 
     fields = find_message(record)
     if not INHERITED.isdisjoint(fields):
         setting = setting | {name: fields[name] for name in INHERITED.intersection(fields)}
-        setting["scope"] = tuple(filter(None, map(text, map(setting.get, MESSAGE_KEYS["scope"]))))
+        setting["scope"] = tuple(filter(None, map(name_in, map(setting.get, MESSAGE_KEYS["scope"]))))
     if "role" in fields:
         return [MessageList(setting, read_message(fields, setting), path[:-1])]
     if "run_items" in fields:
@@ -55,13 +55,13 @@ def _find_in_fields(record: Fields, setting: Fields, flat: FlatRecords, path: tu
     if not (layout and layout.certain):
         for at, inner in enumerate(_best_telling(record)):
             if isinstance(inner, str) and _HOLDS_MESSAGES.match(inner):
-                inner = parsed(inner)
+                inner = json_in(inner)
             if isinstance(inner, (dict, list, tuple)):
                 found += find(inner, setting, flat, (*path, at))
     if layout and (len(path) == 1 or isinstance(record[layout.keys["tool"]], str)):
         # What is inside a result is no result of its own.
         found = [each for each in found if not isinstance(each, Record)]
-        found.append(flat.result(record, layout, setting["line"], text(setting.get("conversation"))))
+        found.append(flat.result(record, layout, setting["line"], name_in(setting.get("conversation"))))
     return found
 
 
@@ -71,6 +71,6 @@ def _best_telling(record: Fields) -> list[Any]:
         case {"finishReason": _, "response": {"messages": _} as response}:  # The AI SDK
             return [response]
         case {"events": events, "messages": [_, *_] as messages}:  # Inspect, whose events leave long texts out.
-            events = map(mapping, listed(events))
+            events = map(mapping, list_in(events))
             return [messages, *(event.get("output") for event in events if event.get("event") == "model")]
     return [record[key] for key in sorted(record, key=MESSAGE_KEYS["responses"].__contains__)]

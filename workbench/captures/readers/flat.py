@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from workbench.captures.contents import TurnKey, turn_key
 from workbench.captures.problem import Problem
-from workbench.captures.readers.fields import KEYS, Entry, Fields, amount, flagged, parsed, text
+from workbench.captures.readers.fields import KEYS, Entry, Fields, amount, flagged, json_in, name_in
 from workbench.captures.readers.times import days_come_first, plain_time, seconds
 from workbench.errors import CaptureError
 from workbench.rules.record import ModelCall, Record
@@ -57,7 +57,7 @@ class FlatRecords:
 
     def __init__(self, source: str, chosen: Mapping[str, str]) -> None:
         """`chosen` is the user's `columns=`."""
-        if not (isinstance(chosen, Mapping) and all(key in _COLUMNS and text(chosen[key]) for key in chosen)):
+        if not (isinstance(chosen, Mapping) and all(key in _COLUMNS and name_in(chosen[key]) for key in chosen)):
             raise CaptureError(_BAD_COLUMNS + ", ".join(_COLUMNS))
         self.source = source
         self.layout = lru_cache(maxsize=4096)(self._match)
@@ -106,7 +106,7 @@ class FlatRecords:
             if record.turn is None:
                 name = f"{self.source}:{len(self._sequels) + 1}"
                 record = record._replace(run=record.run or name, turn=name if record.run else 1)
-            told = {ours: text(row[key]) for ours, key in layout.sequel.items() if text(row[key])}
+            told = {ours: name_in(row[key]) for ours, key in layout.sequel.items() if name_in(row[key])}
             self._sequels[turn_key(record)].update(told)
         return record
 
@@ -168,7 +168,7 @@ def _sort(records: list[Record], field: str, *, within: str) -> None:
 @lru_cache(maxsize=4096)
 def _name(value: Any) -> str | None:
     """A name that many rows repeat, as one string however its accents were composed."""
-    name = text(value)
+    name = name_in(value)
     return name and unicodedata.normalize("NFC", name)
 
 
@@ -181,7 +181,7 @@ def _arguments(value: Any) -> Any:
 
 @lru_cache(maxsize=4096)
 def _turn(value: Any) -> int | str | None:
-    name = text(value)
+    name = name_in(value)
     with suppress(ValueError):
         if name and "_" not in name and float(name).is_integer() and len(name) < 16:
             return int(float(name))
@@ -193,13 +193,13 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "output": lambda value: value,
     "arguments": _arguments,
     "conversation": _name,
-    "run": text,
+    "run": name_in,
     "turn": _turn,
-    "call_id": text,
+    "call_id": name_in,
     "agent": _name,
     "timestamp": plain_time,
     "label": _name,
     "error": flagged,
-    "read_only": lambda value: text(value) and flagged(value),
-    "custom_data": lambda value: parsed(_arguments(value)),
+    "read_only": lambda value: name_in(value) and flagged(value),
+    "custom_data": lambda value: json_in(_arguments(value)),
 }

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from workbench.captures.readers.dialects import Dialects, elements
-from workbench.captures.readers.fields import ABSENT, Fields, flagged, listed, mapping, parsed, text
+from workbench.captures.readers.fields import ABSENT, Fields, flagged, json_in, list_in, mapping, name_in
 from workbench.captures.readers.times import seconds
 from workbench.captures.readers.usage import billed_text, seconds_in, tokens_in
 from workbench.rules.record import Record, namespace_of
@@ -51,9 +51,9 @@ def find_message(record: Fields, depth: int = 3) -> Fields:
         return fields
     for key in MESSAGE_KEYS["wrappers"]:
         if depth and key in record:
-            inner = mapping(parsed(record[key]) if key == "message_data" else record[key])
+            inner = mapping(json_in(record[key]) if key == "message_data" else record[key])
             # LangChain's wrappers keep the type outside, or name the class in their id.
-            kind = (listed(record.get("id")) or [record.get("type")])[-1]
+            kind = (list_in(record.get("id")) or [record.get("type")])[-1]
             found = find_message({"type": kind} | inner, depth - 1)
             if "role" in found:
                 return {name: fields[name] for name in INHERITED.intersection(fields)} | found
@@ -69,7 +69,7 @@ def parts_in(value: Any, setting: Fields, depth: int = 6) -> list[MessagePart]:
         if "role" in message:
             parts += read_message(message, setting)
         else:
-            for inner in filter(None, [listed(element), *map(record.get, MESSAGE_KEYS["lists"])]):
+            for inner in filter(None, [list_in(element), *map(record.get, MESSAGE_KEYS["lists"])]):
                 parts += parts_in(inner, setting, depth - 1)
     return parts
 
@@ -84,7 +84,7 @@ def read_message(message: Fields, setting: Fields) -> list[MessagePart]:
     if role == TOOL:
         return _output(message, setting)
     calls = []
-    for call in map(_DIALECTS.read, filter(None, map(mapping, elements(parsed(message.get("calls")))))):
+    for call in map(_DIALECTS.read, filter(None, map(mapping, elements(json_in(message.get("calls")))))):
         calls.append(_call(call, setting))
         if "output" in call:
             calls += _output(call, setting)
@@ -95,7 +95,7 @@ def read_message(message: Fields, setting: Fields) -> list[MessagePart]:
         parts = _read_part(message, role, setting)
     if role != MODEL:
         return [MessagePart(role), *parts]
-    start = MessagePart(role, "", text(message.get("response")), None, tokens_in(message), seconds_in(message))
+    start = MessagePart(role, "", name_in(message.get("response")), None, tokens_in(message), seconds_in(message))
     return [start, *parts, *_read_parts(message.get("after"), role, setting, TOOL)]
 
 
@@ -127,12 +127,12 @@ def _read_part(part: Fields, role: str, setting: Fields) -> list[MessagePart]:
 
 
 def _call(call: Fields, setting: Fields) -> MessagePart:
-    tool = text(call.get("name")) or ""
+    tool = name_in(call.get("name")) or ""
     arguments = call.get("arguments")
-    id = text(call.get("id"))
+    id = name_in(call.get("id"))
     if "aside" in call:
         arguments = {key: value for key, value in mapping(arguments).items() if key != call["aside"]}
-    namespace = namespace_of(tool, text(call.get("namespace")))
+    namespace = namespace_of(tool, name_in(call.get("namespace")))
     record = Record(tool, ABSENT, arguments, call_id=id, line=setting["line"], namespace=namespace)
     return MessagePart(CALL, tool + billed_text(arguments), id, record)
 
@@ -145,10 +145,10 @@ def _output(part: Fields, setting: Fields) -> list[MessagePart]:
     if isinstance(output, str) and not output:
         output = part.get("failure", "")
     record = Record(
-        text(part.get("name")) or "",
+        name_in(part.get("name")) or "",
         output,
-        call_id=text([*listed(part.get("ids")), part.get("id")][0]),
-        agent=text(setting.get("agent")),
+        call_id=name_in([*list_in(part.get("ids")), part.get("id")][0]),
+        agent=name_in(setting.get("agent")),
         timestamp=seconds(setting.get("time")),
         line=setting["line"],
         error="failed" in part or flagged(part.get("error")),
@@ -159,7 +159,7 @@ def _output(part: Fields, setting: Fields) -> list[MessagePart]:
 
 def original(parts: Any) -> Any:
     """What a tool returned, given the content parts that a history stores for it."""
-    if not listed(parts):
+    if not list_in(parts):
         return parts
     blocks = list(map(mapping, parts))
     if all(block.get("type") in ("input_text", "input_image", "input_file") for block in blocks):

@@ -1,6 +1,6 @@
 """The JSON of the SDK's RunState."""
 
-from workbench.captures.readers.fields import Fields, listed, mapping, parsed
+from workbench.captures.readers.fields import Fields, json_in, list_in, mapping
 from workbench.captures.readers.histories import MessageList
 from workbench.captures.readers.messages import USER, MessagePart, outputs, parts_in
 from workbench.captures.readers.steps import HANDED_OFF
@@ -10,7 +10,7 @@ from workbench.rules.record import Record
 def read_run_state(state: Fields, setting: Fields) -> MessageList:
     """The run's input and items."""
     parts = []
-    for item in map(mapping, listed(state["run_items"])):
+    for item in map(mapping, list_in(state["run_items"])):
         if item.get("type") != "tool_approval_item":
             told = parts_in(item, setting | {"agent": mapping(item.get("agent")).get("name")})
             parts += [part._replace(record=_kept(part.record, item)) for part in outputs(told)] or told
@@ -28,7 +28,7 @@ def _kept(shown: Record, item: Fields) -> Record:
         case {"raw_item": _, "output": output}:
             exact = isinstance(output, str) or str(output) == shown.output
             # A repr still has the class, the dates and the decimals, all of which the JSON lost.
-            if exact or not isinstance(shown.output, str) or parsed(shown.output) is not shown.output:
+            if exact or not isinstance(shown.output, str) or json_in(shown.output) is not shown.output:
                 shown = shown._replace(output=output, exact=exact, rebuilt=not exact)
             data = item.get("custom_data")
             return shown._replace(error=mapping(data).get("is_error") is True, custom_data=data)

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from workbench.captures.readers.fields import Row, mapping, parsed, text
+from workbench.captures.readers.fields import Row, json_in, mapping, name_in
 from workbench.errors import CaptureError
 
 # The header's two version bytes are 2 in a database that writes ahead to a -wal file.
@@ -36,13 +36,13 @@ def session_rows(stream: Any, path: Path | None) -> Iterator[Row]:
             "If it is a copy of an open database, copy its -wal file too."
         )
     for number, session, stored, created, branch in rows:
-        item = mapping(parsed(stored))
+        item = mapping(json_in(stored))
         if "__enc__" in item:
             yield number, CaptureError("The item is encrypted. Load `await session.get_items()` instead.")
         elif not item:
             yield number, CaptureError("message_data is not a JSON object. Mend or remove this row.")
         else:
-            conversation = text(session) if branch in (None, "main") else f"{session}@{branch}"
+            conversation = name_in(session) if branch in (None, "main") else f"{session}@{branch}"
             yield number, item | {"conversation_id": conversation, "timestamp": created}
 
 

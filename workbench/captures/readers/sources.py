@@ -25,7 +25,7 @@ from workbench.captures.readers.sessions import session_rows
 from workbench.errors import CaptureError
 from workbench.rules.redaction import mask
 
-ACCEPTED = (
+FORMATS = (
     "Accepted: records with a tool and an output (JSON, JSONL, CSV, TSV, Parquet, DataFrame); Responses, Chat "
     "Completions and Anthropic messages; the SDK's Session databases, RunState and spans; OpenTelemetry, "
     "Langfuse, LangSmith, Logfire and MLflow traces; and the others in docs/formats.md."
@@ -94,7 +94,7 @@ def nothing_read(problems: list[Problem]) -> str:
             place = f", line {line}" if line else ""
             firsts[cause] = f"{mask(name)}{place}: {cause}"
     causes = list(firsts.values())[:5] or ["The recording was understood, but no function tool gave an output in it."]
-    return "\n".join(["No tool results could be read.", *causes, ACCEPTED])
+    return "\n".join(["No tool results could be read.", *causes, FORMATS])
 
 
 def _in_memory(source: Any) -> list[Any]:
@@ -107,7 +107,7 @@ def _in_memory(source: Any) -> list[Any]:
         return [source]
     if not isinstance(source, Iterable) or isinstance(source, bytes | io.IOBase):
         kind = type(source).__name__
-        raise CaptureError(f"Cannot load a {kind}. Pass a path, a DataFrame or a list of dicts.\n{ACCEPTED}")
+        raise CaptureError(f"Cannot load a {kind}. Pass a path, a DataFrame or a list of dicts.\n{FORMATS}")
     return list(source)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workbench.captures.problem import Problem
 from workbench.captures.readers.conventions import AGENT, HANDOFF, STRANGE, TURN, TraceSpan
 from workbench.captures.readers.dialects import elements
-from workbench.captures.readers.fields import ABSENT, Entry, amount, parsed, text
+from workbench.captures.readers.fields import ABSENT, Entry, amount, json_in, name_in
 from workbench.captures.readers.histories import MessageList
 from workbench.captures.readers.messages import (
     CALL,
@@ -61,7 +61,7 @@ def stand_ins(traces: list[Trace]) -> list[MessageList]:
     requests = []
     outcomes = []
     for trace in traces:
-        session = text(ChainMap(*(span.fields for span in trace)).get("conversation"))
+        session = name_in(ChainMap(*(span.fields for span in trace)).get("conversation"))
         tellings = (_history(span, side, session) for span in trace for side in ("got", "sent"))
         outcomes.append(max(tellings, key=lambda history: len(outputs(history.parts))))
         for span in trace:
@@ -109,7 +109,7 @@ def trace_entries(trace: Trace, source: str) -> Iterator[Entry]:
             latest.update(dict.fromkeys(scopes, step))
     name = trace[0].trace or source
     stated = dict(ChainMap(*(span.fields for span in trace)))
-    conversation = text(stated.get("conversation")) or name
+    conversation = name_in(stated.get("conversation")) or name
     for run, steps in runs.items():
         steps[-1].final_output = stated.pop("final_output", None)
         yield from run_entries(steps, source, conversation, f"{name}/{run}" if run else name)
@@ -147,20 +147,20 @@ def _same_call(inner: Record | None, outer: Record | None) -> bool:
 def _agent(spans: list[TraceSpan]) -> str | None:
     for span in spans:
         if "agent" in span.fields or span.kind == AGENT:
-            return text(span.fields.get("agent")) or span.name.removeprefix("invoke_agent ")
+            return name_in(span.fields.get("agent")) or span.name.removeprefix("invoke_agent ")
     return None
 
 
 def _history(span: TraceSpan, side: str, session: str | None) -> MessageList:
     setting = {"line": span.fields["line"], "conversation": session, "scope": session, "time": span.start or None}
-    parts = parts_in(parsed(span.fields.get(side)), setting)
+    parts = parts_in(json_in(span.fields.get(side)), setting)
     # Langfuse lists tool definitions as tool messages, which have neither an id nor a name.
     return MessageList(setting, [part for part in parts if part.role != OUTPUT or part.id or part.record.tool])
 
 
 def _response(span: TraceSpan) -> list[MessagePart]:
     """What the model said, and then what that cost."""
-    got = parsed(span.fields.get("got"))
+    got = json_in(span.fields.get("got"))
     setting = {"line": None}
     parts = parts_in(got, setting) or read_message({"role": MODEL, "content": got}, setting)
     # A turn span lasts for its tools too.
@@ -175,7 +175,7 @@ def _model_step(span: TraceSpan, earlier: RunStep | None) -> RunStep:
     for part in said:
         step.hear(part)
     if not step.tokens and "sent" in span.fields:
-        sent = elements(parsed(span.fields["sent"]))
+        sent = elements(json_in(span.fields["sent"]))
         step.size = size_of([span.fields.get("prompt"), sent, *(part.words for part in said)])
     if earlier and step.tokens and step.tokens == earlier.tokens and span.start < earlier.end:
         earlier.asked = False  # Two instrumentations recorded this call side by side.

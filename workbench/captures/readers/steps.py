@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from workbench.captures.problem import Problem
-from workbench.captures.readers.fields import ABSENT, Entry, parsed
+from workbench.captures.readers.fields import ABSENT, Entry, json_in
 from workbench.captures.readers.messages import CALL, MessagePart
 from workbench.captures.readers.usage import BYTES_PER_TOKEN
 from workbench.rules.record import ModelCall, Moment, Record
@@ -74,7 +74,7 @@ class RunStep:
             ids_agree = call.call_id == result.call_id or not (call.call_id and result.call_id)
             if ids_agree and result.tool in ("", call.tool):
                 with suppress(RecursionError):
-                    if result.arguments is None or parsed(call.arguments) == parsed(result.arguments):
+                    if result.arguments is None or json_in(call.arguments) == json_in(result.arguments):
                         return key
                 namesakes.append(key)
         return namesakes[0] if namesakes else object()

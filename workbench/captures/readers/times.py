@@ -8,7 +8,7 @@ from typing import Any
 
 from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 
-from workbench.captures.readers.fields import text
+from workbench.captures.readers.fields import name_in
 
 _SPREADSHEET_1970 = 25_569
 _SPREADSHEET_DAYS = range(36_526, 73_051)  # The years 2000 to 2099.
@@ -28,7 +28,7 @@ def plain_time(value: Any) -> Any:
             return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except (TypeError, ValueError):
         pass
-    return "(a collection)" if isinstance(value, dict | list) else text(value)
+    return "(a collection)" if isinstance(value, dict | list) else name_in(value)
 
 
 def seconds(value: Any, *, day_first: bool | None = None) -> float | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.captures.readers.fields import Entry, Fields, parsed, text
+from workbench.captures.readers.fields import Entry, Fields, json_in, name_in
 from workbench.captures.readers.messages import CALL, MODEL, OUTPUT, SYSTEM, USER, MessagePart
 from workbench.captures.readers.steps import HANDED_OFF, RunStep, run_entries
 from workbench.captures.readers.usage import size_of
@@ -23,7 +23,7 @@ class Transcript:
         """The latest step that has a part with each id or, for a part without one, with those words."""
         self.open = False
         """The model has begun a response, and nothing else has happened since."""
-        self._conversation = text(setting.get("conversation"))
+        self._conversation = name_in(setting.get("conversation"))
         self._runs = [[self.step]]
         self._handed_to: str | None = None
         self._size = size_of([setting.get("instructions"), setting.get("tools")])
@@ -71,7 +71,7 @@ class Transcript:
         said = result.output if isinstance(result.output, str) else ""
         target = result.tool.startswith("transfer_to_") and _HANDED_TO.fullmatch(said)
         if target:
-            self._handed_to = str(parsed(target[1])).strip("'")
+            self._handed_to = str(json_in(target[1])).strip("'")
         if target or said == _SECOND_HANDOFF:
             step.calls[key] = result._replace(output=HANDED_OFF)
         elif self._handed_to and not result.agent:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from workbench.captures.readers.dialects import Dialects
-from workbench.captures.readers.fields import KEYS, Fields, amount, mapping, parsed
+from workbench.captures.readers.fields import KEYS, Fields, amount, json_in, mapping
 
 _COUNTS = Dialects(KEYS["usage"])
 # About right for English and for JSON. A Chinese character takes three bytes and a little under one token.
@@ -14,7 +14,7 @@ def tokens_in(fields: Fields) -> int | None:
     """Input and output tokens together. Providers that count nothing report zero, which is None here."""
     if "usage" not in fields:
         return None
-    counts = _COUNTS.read(mapping(parsed(fields["usage"])))
+    counts = _COUNTS.read(mapping(json_in(fields["usage"])))
     return round(amount(counts.get("total")) or sum(map(amount, counts.values()))) or None
 
 

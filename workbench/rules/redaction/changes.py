@@ -61,7 +61,7 @@ def redact(value: T, secrets: Secrets = DEFAULT, *, tool: str | None = None) -> 
         redaction = _redaction(text, stretches)
         if text is value:
             return redaction
-        clean = objects.rebuild(value, text, redaction.value)
+        clean = objects.changed_alike(value, text, redaction.value)
         # A computed field or a custom constructor may bring a secret back.
         written = objects.write(clean)
         if written != redaction.value and secrets_in(written, secrets, tool):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.rules.redaction.named import Name, named_values, snake_case
+from workbench.rules.redaction.named import Name, named_values, normal_name
 from workbench.rules.redaction.patterns import PATTERNS
 from workbench.rules.redaction.proof import Claim
 from workbench.rules.redaction.secrets import Secrets
@@ -25,7 +25,7 @@ _CHECKS = {"card": _passes_luhn, "resident_id": _passes_mod_11}
 
 
 def _field_names(fields: tuple[str, ...]) -> re.Pattern[str]:
-    spellings = [snake_case(field).replace("_", "[_ .-]?") for field in fields]
+    spellings = [normal_name(field).replace("_", "[_ .-]?") for field in fields]
     either = "|".join(filter(None, [*spellings, *map(re.escape, fields)]))
     return re.compile(rf"(?:--|(?<![a-z0-9_-])(?<!</))(?:{either})(?![a-z0-9_-])", re.IGNORECASE)
 

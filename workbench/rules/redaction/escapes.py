@@ -81,7 +81,7 @@ def _characters(escapes: str) -> str:
     return meaning.translate(_TO_TWIN)
 
 
-def is_plain(text: str) -> bool:
+def lacks_escapes(text: str) -> bool:
     """Whether the text is its own only reading."""
     return "\\" not in text and "%" not in text and "&" not in text and "\x1b" not in text
 
@@ -111,7 +111,7 @@ def readings(reading: Reading, layers: int = 24) -> list[Reading]:
 
 def decoded(text: str) -> str:
     """A secret as its owner would type it."""
-    if is_plain(text):
+    if lacks_escapes(text):
         return text
     shorter = PATTERNS.any_escape.sub(_meaning, text)
     if shorter != text:

@@ -34,7 +34,7 @@ NAME_CUES = dict.fromkeys(_cues("token_heads", "vague_heads", "key_heads", "toke
 NAME_CUES |= dict.fromkeys(_cues("password_heads", "pin_heads", "password_cues"), PATTERNS.password_onward)
 
 
-def snake_case(name: str) -> str:
+def normal_name(name: str) -> str:
     """The name in snake case, whatever style it came in."""
     if name.isupper() and not name.isascii():
         name = name.title()
@@ -44,7 +44,7 @@ def snake_case(name: str) -> str:
 @lru_cache(maxsize=8192)
 def _classify(name: str, lead: str = "") -> Claim | None:
     """What a value under this name would be. The words that `lead` up to it tell `API key` from `public key`."""
-    spelt = f"{snake_case(lead)} {snake_case(name)}"
+    spelt = f"{normal_name(lead)} {normal_name(name)}"
     for row in _NAMES:
         if row.regex.fullmatch(spelt):
             return Claim(row.kind, row.proof) if row.kind else None
@@ -101,7 +101,7 @@ def _members(text: str, at: int, claim: Claim) -> tuple[list[Stretch], int]:
         elif member["close"]:
             depth -= 1
         elif PATTERNS.key_end.match(text, member.end()):
-            wanted = _member_claim(snake_case(member["value"] or member[0]), claim)
+            wanted = _member_claim(normal_name(member["value"] or member[0]), claim)
         elif wanted:
             found += secret_at(text, member.start(), wanted, member.end())
         if not depth or member[0] == "\0":

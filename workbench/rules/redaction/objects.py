@@ -59,7 +59,7 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
     return vars(value) if isinstance(value, SimpleNamespace) else attributes(value)
 
 
-def rebuild(value: Any, before: str, after: str) -> Any:
+def changed_alike(value: Any, before: str, after: str) -> Any:
     """A copy of the value that differs from it as `after` does from `before`. Unchanged parts are shared."""
     # Two masked keys may be equal, and NaN is not equal to itself.
     read = json.JSONDecoder(object_pairs_hook=list, parse_constant=tuple).decode

@@ -4,7 +4,7 @@ import base64
 import re
 import string
 
-from workbench.rules.redaction.named import snake_case
+from workbench.rules.redaction.named import normal_name
 from workbench.rules.redaction.patterns import PATTERNS, table
 from workbench.rules.redaction.proof import Claim, proves
 from workbench.rules.redaction.stretches import Stretch
@@ -58,7 +58,7 @@ def from_base64(encoded: str) -> str:
 def name_before(text: str, start: int) -> str:
     """The name that stands before a token in snake case, or ""."""
     name = PATTERNS.name_before.search(text, start - 64, start)
-    return snake_case(name[1]) if name else ""
+    return normal_name(name[1]) if name else ""
 
 
 def is_likely(text: str, start: int, end: int) -> bool:
@@ -68,7 +68,7 @@ def is_likely(text: str, start: int, end: int) -> bool:
     proof = head and next((row.proof for row in _PREFIXED if row.regex.fullmatch(token)), None)
     if not proof or not proves(token[head.end() :], Claim("token", proof)):
         return False
-    prefix = snake_case(head[0])
+    prefix = normal_name(head[0])
     name = name_before(text, start)
     # An id's prefix is the name of its object, or short for the word before it, as in `shipment shp_`.
     abbreviated = re.match(".*?".join(re.findall("[a-z]", prefix)[:8]), name)

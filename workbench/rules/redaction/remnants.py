@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from workbench.rules.redaction.escapes import Reading, bare_quotes, decoded, is_plain, readings
+from workbench.rules.redaction.escapes import Reading, bare_quotes, decoded, lacks_escapes, readings
 from workbench.rules.redaction.patterns import PATTERNS, regex
 from workbench.rules.redaction.stretches import Stretch, in_marker, merge
 
@@ -82,7 +82,7 @@ def everywhere(text: str, stretches: list[Stretch]) -> list[Stretch]:
     for stretch in stretches:
         secret = text[stretch.start : stretch.end]
         # A shorter one goes only where it is named. Most others stand just once, which is quick to tell for a few.
-        if len(secret) >= 4 and not (len(stretches) < 9 and is_plain(text) and text.count(secret) == 1):
+        if len(secret) >= 4 and not (len(stretches) < 9 and lacks_escapes(text) and text.count(secret) == 1):
             kinds[spelling(secret)] = kinds[spelling(decoded(secret))] = stretch.kind
     for secret, start, end in _occurrences(text, kinds, "{plain_secret}"):
         # A sentence may repeat a PIN. The same number in another field is that field's own.

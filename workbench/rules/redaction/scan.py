@@ -11,7 +11,7 @@ from itertools import accumulate
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from workbench.rules.redaction.custom import own_secrets, pattern_matches
-from workbench.rules.redaction.escapes import Reading, is_plain, readings
+from workbench.rules.redaction.escapes import Reading, lacks_escapes, readings
 from workbench.rules.redaction.forms import FORMS, formed
 from workbench.rules.redaction.named import NAME_CUES, Name, name_at, named_values
 from workbench.rules.redaction.prefixed import from_base64, long_runs
@@ -33,7 +33,7 @@ def scan(texts: Sequence[str], secrets: Secrets) -> dict[int, list[Stretch]]:
     parts = list(texts)
     escaped = {}
     for index, text in enumerate(texts):
-        if not is_plain(text):
+        if not lacks_escapes(text):
             parts[index] = ""
             for reading in readings(Reading(text)):
                 escaped[len(parts)] = index, reading

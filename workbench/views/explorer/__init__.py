@@ -15,7 +15,7 @@ from workbench import markup
 from workbench.errors import origin
 from workbench.live.gate import Gate
 from workbench.replaying.trial import Trial
-from workbench.views.diffs import diff, missed
+from workbench.views.diffs import diff_of, missed
 from workbench.views.explorer import drafting, files, labelling, state
 from workbench.views.explorer.state import LARGE, State
 from workbench.views.explorer.tabs import TABS, selection
@@ -85,7 +85,7 @@ class Explorer(anywidget.AnyWidget):
             about=current.kept(repr, current.trial.capture),
             sentences=current.replay.sentences,
             nearby=glob.glob("*"),
-            diff=partial(diff, current.trial),
+            diff=partial(diff_of, current.trial),
             missed=partial(missed, current.trial),
             action=action,
             message=message,

@@ -7,11 +7,11 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from workbench.insights.paths_seen import fields_of
 from workbench.insights.suggest import suggest
 from workbench.replaying.trial import Trial
 from workbench.views.explorer.editor import DRAFT
 from workbench.views.explorer.form import GateForm, form_of
-from workbench.views.explorer.paths_seen import fields_of
 from workbench.views.explorer.state import LARGE, State
 
 _SAMPLE = 1_000

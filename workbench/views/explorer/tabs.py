@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench.gate.settings import SKIPPABLE
 from workbench.gate.source import source
+from workbench.insights.paths_seen import fields_of, matched
 from workbench.insights.review import kind_ids
 from workbench.rules.reasons import SCHEMA_MISMATCH
 from workbench.rules.redaction.secrets import PERSONAL_KINDS
@@ -15,7 +16,6 @@ from workbench.views.explorer import decisions
 from workbench.views.explorer.form import RuleForm, rule_functions
 from workbench.views.explorer.labelling import reviewed
 from workbench.views.explorer.listing import Listing
-from workbench.views.explorer.paths_seen import fields_of, matched
 from workbench.views.explorer.state import State
 from workbench.views.over_time import OverTime
 

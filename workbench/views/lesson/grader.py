@@ -14,7 +14,7 @@ from workbench.checklist.card import Checklist
 from workbench.checklist.delivery import Delivery, delivered, watched
 from workbench.checklist.hosts import Host
 from workbench.checklist.plants import ToolUse
-from workbench.checklist.playbook import CHECKS, words
+from workbench.checklist.playbook import RECIPES, words
 from workbench.checklist.sheet import Sheet
 from workbench.replaying.memory import Memory
 from workbench.replaying.network import no_network
@@ -42,7 +42,7 @@ def grade(exercise: str, answer: Any, *, output_type: Any = None, seed: int | No
     task = EXERCISES[exercise]
     if "guardrail" in task and not isinstance(answer, ToolInputGuardrail):
         raise TypeError("A tool takes no plain function as a guardrail. Put @tool_input_guardrail above yours.")
-    checks = {name: CHECKS.get(name, {}) | changes for name, changes in task["checks"].items()}
+    checks = {name: RECIPES.get(name, {}) | changes for name, changes in task["checks"].items()}
     sheet = Sheet(checks, "exercise", output_type, seed, task["needs"], task.get("hints", ()))
     output, arguments = (Template(task[part]).substitute(sheet.values) for part in ("output", "arguments"))
     capture = capture_of([Record(task["tool"], output, arguments)])
