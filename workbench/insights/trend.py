@@ -23,7 +23,7 @@ def series(tables: Tables) -> pd.DataFrame:
         REJECTED: table[tables.courses == REJECTED],
         "finalised but off-schema": table.loc[off_schema].assign(reason=SCHEMA_MISMATCH),
     }
-    events = pd.concat(parts, names=["series"])
+    events = pd.concat(part.dropna(subset="time").assign(series=name) for name, part in parts.items())
     return events.groupby(["candidate", "time", "series", "reason", "tool"]).size().reset_index(name="count")
 
 
