@@ -51,7 +51,7 @@ class Ledger:
         self.gate = gate
         self.store = store
         self.by_tool = gate.once_by_tool()
-        self.tools = gate.resetters().union(self.by_tool)
+        self.tools = gate.ledger_tools()
         """The tools that it has to hear of."""
 
     def tool_of(self, record: Record) -> str:

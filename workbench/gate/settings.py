@@ -156,6 +156,10 @@ class Settings:
         """The tools that undo one in `once`."""
         return {tool for once in self.once_by_tool().values() for tool in once.reset_by}
 
+    def ledger_tools(self) -> set[str]:
+        """The tools in `once` and those that undo one. A call of any of them can bear on a later call."""
+        return self.resetters().union(self.once)
+
     def settings(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return changed_fields(self, Settings)

@@ -50,7 +50,7 @@ def pytest_code(trial: Trial, name: str, turns: Iterable[int] | None = None, imp
     held = set()
     for behavior, _ in trial.agents(candidate).values():
         if isinstance(behavior, Gate):
-            held |= behavior.keeper.rehearsal.tools
+            held |= behavior.ledger_tools()
     cases = {}
     lost = []
     for row in _typical_turns(trial, decisions) if turns is None else turns:

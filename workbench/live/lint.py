@@ -75,7 +75,7 @@ def _problems(agent: Agent, source: str, first: Agent, expect: Any) -> Problems:
     for keeper in _judges(agent):
         stops = set(filter(None, keeper.gate.all_terms()))
         yield from _unknown([other for other, _ in reachable(first) if keeper in _judges(other)], stops)
-        yield from _unknown([other for other, _ in reachable(agent)], keeper.rehearsal.tools - stops)
+        yield from _unknown([other for other, _ in reachable(agent)], keeper.gate.ledger_tools() - stops)
 
 
 def _judges(agent: Any) -> list[Keeper]:
