@@ -44,7 +44,7 @@ class Reader:
     def read(self, rows: Iterable[Row]) -> Iterator[Entry]:
         """Our own events as they come, and then all else, which later rows may add to or reorder."""
         flat = self._flat
-        source = self._flat.source
+        source = flat.source
         total = 0
         retold = []
         for total, (line, value) in enumerate(rows, 1):

@@ -53,7 +53,7 @@ def _documents(text: str) -> Iterator[Row]:
     while (at := _find(_NO_GAP, text, at)) < len(text) and faults < MAX_FAULTS:
         if in_array and text[at] == "]":
             in_array = False
-            at = at + 1
+            at += 1
             continue
         line += text.count("\n", counted, at)
         counted = at

@@ -36,6 +36,8 @@ def seconds(value: Any, *, day_first: bool | None = None) -> float | None:
 
     `day_first` says how to read a date such as 01/02/2024.
     """
+    if value is None:
+        return None
     moment: float | str | None = plain_time(value)
     try:
         return _written(moment, day_first) if isinstance(moment, str) else moment
