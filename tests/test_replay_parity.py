@@ -3,6 +3,7 @@
 import _thread
 import asyncio
 import json
+import signal
 import threading
 from contextlib import closing
 
@@ -85,9 +86,17 @@ def test_a_plain_callback_has_a_running_loop_as_under_the_runner():
     assert decided(capture_of("1"), lambda c, r: Final(asyncio.get_running_loop(), "x")) == [("accepted", "ok")]
 
 
+@pytest.fixture
+def interruptible():
+    """A shell has its background jobs ignore interrupts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("in_loop", [False, True])
 @pytest.mark.parametrize("is_async", [False, True])
-def test_an_interrupt_stops_the_replay_and_leaves_no_thread(is_async, in_loop):
+def test_an_interrupt_stops_the_replay_and_leaves_no_thread(is_async, in_loop, interruptible):
     def plain(ctx, results):
         raise KeyboardInterrupt
 
