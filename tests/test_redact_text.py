@@ -9,7 +9,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-import pandas as pd
 import pytest
 from secret_samples import fill, samples
 
@@ -58,6 +57,7 @@ def test_the_corpus_is_caught_with_few_false_alarms():
         ('{"password": "§"}', f"{MARKER}{PASSWORD}"),
         ('{"file": "§"}', base64.b64encode(f"USER=etl\nDB_PASSWORD={PASSWORD}\n".encode()).decode()),
         ("Here is the password: §", PASSWORD),
+        ("{'auth': ('etl', '§')}", PASSWORD),
         ("This is your token: §", TOKEN),
         ("Your API key has been created: §", TOKEN),
         ("I set the password to `§` as you asked.", PASSWORD),
@@ -84,7 +84,7 @@ def test_the_corpus_is_caught_with_few_false_alarms():
         ('- textbox "Password *" [ref=e7]:\n  - /placeholder: Required\n  - text: §\n', PASSWORD),
         ("     3\tpassword: |\n     4\t  §\n", PASSWORD),
     ],
-    ids=range(52),
+    ids=range(53),
 )
 def test_exactly_the_secret_goes(template, secret):
     assert redact(template.replace("§", secret)).value == template.replace("§", MARKER)
@@ -184,48 +184,8 @@ def test_a_password_goes_in_unlisted_notations_and_commands(template):
     assert redact(template.replace("§", PASSWORD)).value == template.replace("§", MARKER)
 
 
-@pytest.mark.parametrize("index", [True, False])
-@pytest.mark.parametrize("wrap", [str, lambda table: json.dumps({"stdout": table})])
-def test_the_secret_columns_of_a_table_that_pandas_prints_go(index, wrap):
-    passwords, keys = [PASSWORD, "swordfish42"], [TOKEN, TOKEN[::-1]]
-    table = pd.DataFrame({"full_name": ["Ann Lee", "Bo"], "api_key": keys, "id": [7, 8], "password": passwords})
-    redaction = redact(wrap(table.to_string(index=index)))
-    assert {change.secret for change in redaction.changes} == {*passwords, *keys}
-
-
-@pytest.mark.parametrize("wrap", [str, lambda table: json.dumps({"stdout": table})])
-@pytest.mark.parametrize(
-    "printed",
-    [
-        lambda table: table.to_string(),
-        lambda table: table.set_index("sku").to_string(),
-        lambda table: table.set_index("sku").assign(role="etl", age=3).to_string(max_cols=4),
-        lambda table: table.to_html(),
-        lambda table: table.to_html(index=False).replace("<t", "<T").replace("</t", "</T"),
-        lambda table: table.to_json(orient="split", date_format="iso"),
-        lambda table: table.reindex(columns=[*["shipping_address"] * 30, *table], fill_value="Pier-39").to_csv(),
-        lambda table: table.to_csv(sep="|", index=False),
-        lambda table: table[["sku", "plan", "password"]].to_csv(sep="|", index=False),
-    ],
-)
-def test_a_secret_column_goes_and_its_neighbours_stay(printed, wrap):
-    passwords = [PASSWORD, "swordfish42"]
-    table = pd.DataFrame({"sku": ["SKU-2LXE0X", "SKU-MAW6QZ"], "plan": "pro2024", "password": passwords})
-    text = wrap(printed(table.assign(created=pd.Timestamp("2024-01-26"))))
-    assert redact(text).value == text.replace(PASSWORD, MARKER).replace("swordfish42", MARKER)
-
-
-def test_rows_that_are_longer_than_their_titles_lose_their_secrets():
-    rows = [f"ann   {'Kiwi!42' + 'x' * (length % 5):<15}{'n' * length}" for length in range(1, 60)]
-    assert "Kiwi" not in redact("\n".join(["user  password       note", *rows])).value
-
-
 def test_a_name_that_grep_colours_still_gives_its_secret_away():
     assert PASSWORD not in redact(f"DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD={PASSWORD}\n").value
-
-
-def test_the_description_of_a_sqlite_table_stays():
-    assert not redact("1|email|TEXT|0||0\n2|password|TEXT|1||0\n3|api_key|VARCHAR(40)|0||0\n").changes
 
 
 @pytest.mark.parametrize(

@@ -18,26 +18,35 @@ def cells_below(text: str, start: int, end: int, claim: Claim, done: dict[object
         head = layout.regex.match(text, end)
         if not head:
             continue
+        at = _rows_above(text, layout.before, end, done) if layout.before else head.end()
         divider = regex(layout.divider)
-        at = head.end()
-        # Where cells are aligned to the right, a row goes on after its cell for as long as the titles do.
-        rows = regex(layout.row.replace("TAIL", str(len(head[0]) - 1)))
         lead = text[max(end - 2000, 0) : end].rpartition("\n" if head[0].endswith("\n") else "\0")[2]
+        # Where cells are aligned, a row has as many characters before or after its cell as the line of titles has.
+        reach = len(lead.rpartition('"')[2]) - 1
+        rows = regex(layout.row.replace("LEAD", str(reach)).replace("TAIL", str(len(head[0]) - 1)))
         earlier = len(divider.findall(lead))
         later = len(divider.findall(head[1]))
         cell = regex(f"(?s)(?:^|{layout.divider}) *+({{cell_string}}?(?:(?!{layout.divider}).)*+)")
         width = 0
         while at >= done.get((rows, later), 0) and (row := rows.match(text, at)):
-            cells = list(cell.finditer(row[1]))
+            cells = list(cell.finditer(row[rows.groups]))
             # The titles may start anywhere in a line, such as after the key of the JSON string that holds them.
             width = width or min(len(cells), earlier + 1 + later)
             if len(cells) < width or width <= max(later, 1):
                 break
             at = done[rows, later] = row.end()
+            begin = row.start(rows.groups)
             left, right = cells[width - later - 1].span(1)
-            if layout.aligned and _ends_before_title(text, start, head.end(), row.start(1), right):
+            if layout.aligned and _ends_before_title(text, start, head.end(), begin, right):
                 continue
-            yield from secret_at(text, row.start(1) + left, claim.needing(layout.proof), row.start(1) + right)
+            yield from secret_at(text, begin + left, claim.needing(layout.proof), begin + right)
+
+
+def _rows_above(text: str, opening: str, title: int, done: dict[object, int]) -> int:
+    """Where the rows start that come before their titles. Without any, it is the end of the text."""
+    found = regex(opening).search(text, done.get(opening, 0), title)
+    done[opening] = found.start() if found else title
+    return found.end() if found else len(text)
 
 
 def _ends_before_title(text: str, title: int, titles_end: int, row: int, right: int) -> bool:

@@ -112,7 +112,7 @@ def _members(text: str, at: int, claim: Claim) -> tuple[list[Stretch], int]:
 def _member_claim(key: str, claim: Claim) -> Claim | None:
     if claim.proof == "none" or PATTERNS.own_member.fullmatch(key):
         return claim
-    if not key:
+    if not key or key.isdigit():
         return claim.needing("mixed")
     if PATTERNS.plain_member.fullmatch(key) or (claim.proof in ("strong", "cased") and claim.kind != "cookie"):
         return None
