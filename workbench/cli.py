@@ -92,7 +92,8 @@ def _import(spec: str | None, files: dict[Path, SimpleNamespace]) -> Any:
     except Exception as error:
         from workbench.rules.redaction import mask
 
-        raise ValueError(f"Could not import {spec}: {type(error).__name__}: {mask(str(error))}") from None
+        hint = ". Name a file of a package as package.module:name." if "relative import" in str(error) else ""
+        raise ValueError(f"Could not import {spec}: {type(error).__name__}: {mask(str(error))}{hint}") from None
 
 
 def _inputs(args: argparse.Namespace, specs: list[str]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
