@@ -233,6 +233,32 @@ def test_nothing_reaches_the_queue_of_a_background_worker(kind):
     assert jobs.empty()
 
 
+def test_nothing_reaches_the_queue_that_a_thread_holds():
+    class Mailer(threading.Thread):
+        def __init__(self):
+            super().__init__()
+            self.jobs = queue.Queue()
+
+    mailer = Mailer()
+    assert decided(capture_of("1"), lambda ctx, results: Final(True, mailer.jobs.put("receipt"))) == [
+        ("accepted", "ok")
+    ]
+    assert mailer.jobs.empty()
+
+
+@dataclasses.dataclass
+class Refund:
+    order: str
+
+
+REPLIES = {Refund: "Refunded."}
+
+
+def test_a_class_that_is_a_key_is_still_found():
+    replay = wb.replay(capture_of(Refund("A")), lambda ctx, results: Final(True, REPLIES[type(results[0].output)]))
+    assert list(replay.decisions.final_output) == ["Refunded."]
+
+
 def test_a_context_function_makes_one_for_each_conversation():
     capture = wb.load([{"conversation": name, "tool": "t", "output": "1"} for name in "aba"])
     assert [outcome for outcome, _ in decided(capture, in_context, context=lambda name: [])] == ["accepted"] * 2 + [

@@ -15,6 +15,7 @@ import queue
 import random
 import sys
 import sysconfig
+import threading
 import types
 from abc import ABCMeta
 from collections import deque
@@ -39,6 +40,7 @@ _PLAIN_BASES = {
     "BaseModel",
     "BaseSettings",
     "SimpleNamespace",
+    "Thread",
     "cached_property",
 }
 
@@ -150,7 +152,7 @@ class Memory:
     def _is_plain(self, kind: type) -> bool:
         """Whether a class is the user's throughout. One with `__del__` would close what its copy shares."""
         own = all(base.__name__ in _PLAIN_BASES or self._is_own_class(base) for base in kind.__mro__)
-        return own and kind is not object and not hasattr(kind, "__del__")
+        return own and kind not in (object, threading.Thread) and not hasattr(kind, "__del__")
 
     def _globals(self, real: dict[str, Any]) -> Any:
         if id(real) not in self._copies:
@@ -260,7 +262,13 @@ def _attributes(value: Any) -> dict[str, Any]:
 
 
 class _Twin(ABCMeta):
-    """The copy of a class, which counts the real one's instances as its own."""
+    """The copy of a class. It equals the real one, as a key too, and counts that one's instances as its own."""
+
+    def __eq__(cls, other: object) -> bool:
+        return cls is other or vars(cls).get("_real_class", cls) is other
+
+    def __hash__(cls) -> int:
+        return object.__hash__(vars(cls).get("_real_class", cls))
 
     def __instancecheck__(cls, value: Any) -> bool:
         return cls in type(value).__mro__ or isinstance(value, vars(cls).get("_real_class", ()))
