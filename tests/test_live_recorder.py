@@ -5,7 +5,9 @@ import dataclasses
 import datetime
 import json
 import threading
+from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 from agents import (
@@ -27,7 +29,7 @@ from agents import (
 from desk import CHARGE, Desk, both_ways, charge, ledger_server, resumed, saying
 from helpers import decided, finish, returning, run, scripted, take_last, token
 from openai import AsyncOpenAI
-from pydantic import BaseModel
+from pydantic import BaseModel, HttpUrl, SecretStr
 
 import workbench as wb
 
@@ -67,14 +69,71 @@ def kept(recorder, context):
     return moments(recorder)[0].context
 
 
+class Login(NamedTuple):
+    user: str
+    password: str
+    ok: bool = True
+
+
+class Account(BaseModel):
+    url: HttpUrl
+    key: SecretStr
+    folder: Path
+    note: str | None = None
+
+
+@dataclasses.dataclass
+class Price:
+    cents: int
+
+    def __post_init__(self):
+        self.dollars = self.cents / 100
+
+
 @pytest.mark.parametrize(
-    "output", [Paid(on="2026-11-02", parts=[1]), "{'a': 1}", {1: b"\xff", "$type": (float("inf"),)}, None]
+    "output",
+    [Paid(on="2026-11-02", parts=[1]), Login("etl", ""), "{'a': 1}", {1: b"\xff", "$type": (float("inf"),)}, None],
 )
 def test_a_recording_gives_back_the_very_value(recorder, output):
     run(Agent("a", tools=[returning("t", output)]), CALL, hooks=recorder)
     capture = wb.load(recorder.path)
     assert (capture.raw(0), type(capture.raw(0)), capture.results.rebuilt[0]) == (output, type(output), False)
     assert recorder.path.stat().st_mode & 0o077 == 0
+
+
+ACCOUNT = Account(url="https://example.com/r/1", key="fake", folder="/srv")
+
+
+@pytest.mark.parametrize(
+    ("output", "behavior"),
+    [
+        (ACCOUNT, lambda ctx, results: wb.accept(results[0].output.model_dump_json(exclude_unset=True))),
+        (ACCOUNT, wb.Gate()),
+        (Price(150), lambda ctx, results: wb.accept(results[0].output.dollars)),
+        (Price(150), lambda ctx, results: wb.accept({Price: "A price."}.get(type(results[0].output)))),
+        (Login("etl", ""), lambda ctx, results: wb.accept(results[0].output.user)),
+    ],
+)
+def test_a_typed_output_replays_as_it_ran(recorder, output, behavior):
+    live = run(Agent("a", tools=[returning("t", output)], tool_use_behavior=behavior), CALL, hooks=recorder)
+    assert list(wb.replay(recorder.path, behavior).decisions.final_output) == [live.final_output]
+
+
+def test_a_named_tuple_is_judged_by_the_names_of_its_fields():
+    def final(output):
+        return run(wb.Gate().attach(Agent("a", tools=[returning("t", output)])), CALL).final_output
+
+    assert final([Login("etl", token())]) == '[{"user":"etl","password":"[REDACTED]","ok":true}]'
+    assert final(Login("etl", "", ok=False)) == "MODEL"
+
+
+def test_a_class_may_be_imported_after_its_capture_is_loaded(recorder, monkeypatch):
+    run(Agent("a", tools=[returning("t", Paid(on="2026-11-02", parts=[1]))]), CALL, hooks=recorder)
+    with monkeypatch.context() as patch:
+        patch.delitem(globals(), "Paid")
+        capture = wb.load(recorder.path)
+    replay = wb.replay(capture, lambda ctx, results: wb.accept(isinstance(results[0].output, Paid)))
+    assert list(replay.decisions.final_output) == ["True"]
 
 
 def test_a_dataclass_context_keeps_its_class_and_loses_its_client(recorder):

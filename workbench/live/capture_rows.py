@@ -12,7 +12,7 @@ from workbench.rules.record import Event, ModelCall, Moment, Record
 
 _KINDS: dict[str | None, Any] = {None: Record, "model_call": ModelCall, "moment": Moment}
 _ROWS = {ModelCall: "model_call", Moment: "moment"}
-_NOT_STORED = ("source", "line", "exact", "printed")
+_NOT_STORED = ("source", "line", "exact", "printed", "tagged")
 
 
 def event_line(event: Event, **more: Any) -> bytes:
@@ -32,12 +32,12 @@ def read_event(row: dict[str, Any], source: str, line: int | None) -> Event:
         fields: dict[str, Any] = {"run": None}
         stand_ins: list[str] = []
         for name in kind._fields:
-            if row.get(name) is not None and name != "output":
+            if row.get(name) is not None and name not in ("output", "tagged"):
                 fields[name] = tagged.decode(row[name], [])
         if kind is Record:
             fields.update(output=tagged.decode(row["output"], stand_ins), source=source, line=line, exact=True)
             if stand_ins:
-                fields["rebuilt"] = True
+                fields.update(rebuilt=True, tagged=row["output"])
             if "timestamp" in fields:
                 fields["timestamp"] = datetime.fromisoformat(row["timestamp"]).timestamp()
         event: Event = _checker(kind).validate_python(fields)

@@ -49,7 +49,7 @@ def _fields(value: Any, depth: int) -> Any:
         return value
     if (declared := attributes(value)) is not None:
         return declared
-    held = value._asdict() if hasattr(type(value), "_asdict") else getattr(value, "__dict__", {})
+    held = getattr(value, "__dict__", {})
     public = {name: field for name, field in held.items() if not name.startswith("_")}
     # Private attributes tell a client, a lock or a logger from a holder of data. The context itself may have them.
     return public if public and (public.keys() == held.keys() or not depth) else None

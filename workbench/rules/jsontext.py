@@ -47,11 +47,16 @@ def encodable(text: str) -> str:
 
 
 def attributes(value: Any) -> dict[str, Any] | None:
-    """The fields of a pydantic model or a dataclass instance. None for any other value."""
+    """The fields of a pydantic model, a dataclass instance or a named tuple. None for any other value."""
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return dict(value._asdict())
     if isinstance(value, BaseModel):
         return {**vars(value), **(value.model_extra or {})}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+        fields = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+        # `__post_init__` may have added to them.
+        held = getattr(value, "__dict__", {})
+        return fields | {name: held[name] for name in held if name not in fields and is_plain(held[name])}
     return None
 
 
@@ -59,6 +64,8 @@ def with_attributes(value: Any, changes: dict[str, Any]) -> Any:
     """A copy of a pydantic model or another instance, frozen or not, with these attributes changed."""
     if isinstance(value, BaseModel):
         return value.model_copy(update=changes)
+    if isinstance(value, tuple):
+        return value._replace(**changes)  # type: ignore[attr-defined]
     twin = copy.copy(value)
     for name, part in changes.items():
         object.__setattr__(twin, name, part)
@@ -95,12 +102,14 @@ def _written(value: Any, bytes_mode: Literal["utf8", "base64"]) -> str:
     if is_plain(value):
         return pydantic_core.to_json(value, bytes_mode=bytes_mode, fallback=str).decode()
     # A model that wrote its own JSON would turn NaN into null.
-    data = pydantic_core.to_jsonable_python(to_data(value, _mark_decimal), bytes_mode=bytes_mode, fallback=str)
+    data = pydantic_core.to_jsonable_python(to_data(value, _prepared), bytes_mode=bytes_mode, fallback=str)
     return pydantic_core.to_json(data).decode().replace(f'"{_UNQUOTE}', "").replace(f'{_UNQUOTE}"', "")
 
 
-def _mark_decimal(value: Any) -> Any:
-    """Pydantic would write a Decimal as a string, and has no way to write it as the number that it is."""
+def _prepared(value: Any) -> Any:
+    """Pydantic would write a Decimal as a string, and a named tuple without the names that give its secrets away."""
     if isinstance(value, Decimal):
         return f"{_UNQUOTE}{value}{_UNQUOTE}"
-    return list(value) if type(value) is tuple else value
+    if isinstance(value, tuple):
+        return attributes(value) or list(value)
+    return value

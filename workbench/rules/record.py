@@ -49,6 +49,8 @@ class Record(NamedTuple):
     """The full names of the class of the exception that the tool raised, and of its bases."""
     printed: str | None = None
     """The stored repr that `output` was rebuilt from."""
+    tagged: Any = None
+    """The stored form of an `output` that holds a stand-in, since its class may yet be imported."""
 
     @property
     def own_name(self) -> str:

@@ -5,6 +5,7 @@ import marshal
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from workbench.rules import tagged
 from workbench.rules.diagnosis import Diagnosis
 from workbench.rules.reasons import DUPLICATE, Objection
 from workbench.rules.record import Record
@@ -45,6 +46,8 @@ class Result(NamedTuple):
             return output
         if type(output) is Packed:
             return marshal.loads(output)
+        if self.record.tagged:
+            return tagged.decode(self.record.tagged, [])
         try:
             return copy.deepcopy(output)
         except (TypeError, copy.Error):  # It holds a lock, a socket or the like.

@@ -5,12 +5,15 @@ import dataclasses
 import enum
 import math
 import sys
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from ipaddress import IPv4Address, IPv6Address
+from pathlib import PurePath
+from typing import Any, cast
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import AnyUrl, BaseModel, SecretStr
 
 from workbench.rules import standins
 from workbench.rules.jsontext import attributes, to_data
@@ -31,6 +34,8 @@ _TYPES: dict[str, Any] = {
     "dict": (dict, lambda pairs: list(map(list, pairs.items())), dict),
 }
 """Each tag's type, how its value is written, and how that is read."""
+# A model cannot be written as JSON with a stand-in in place of one of these. A secret comes back as its stars.
+_MADE_FROM_TEXT = (AnyUrl, SecretStr, PurePath, IPv4Address, IPv6Address)
 
 
 def encode(value: Any) -> Any:
@@ -48,15 +53,17 @@ def _tagged(value: Any) -> Any:
             return value
         case dict() if _TAG not in value and all(type(key) is str for key in value):
             return value
+        case BaseModel():
+            return _instance("pydantic", value, attributes(value)) | {"set": sorted(value.model_fields_set)}
     if (fields := attributes(value)) is not None:
-        return _instance("pydantic" if isinstance(value, BaseModel) else "dataclass", value, fields)
+        return _instance("dataclass", value, fields)
     for tag, (kind, write, _) in _TYPES.items():
         if isinstance(value, kind):
             return {_TAG: tag, "value": write(value)}
-    return {_TAG: "object", "value": str(value)}
+    return _instance("object", value, str(value))
 
 
-def _instance(tag: str, value: Any, fields: dict[str, Any]) -> dict[str, Any]:
+def _instance(tag: str, value: Any, fields: Any) -> dict[str, Any]:
     return {_TAG: tag, "class": f"{type(value).__module__}:{type(value).__qualname__}", "value": fields}
 
 
@@ -70,17 +77,18 @@ def decode(data: Any, missing: list[str]) -> Any:
         return {key: decode(item, missing) for key, item in data.items()}
     tag = data[_TAG]
     value = decode(data["value"], missing)
-    if tag == "object":
-        missing.append(tag)
-        return standins.Opaque(str(value))
     if tag in _TYPES:
         *_, read = _TYPES[tag]
         return read(value)
-    module, _, name = data["class"].partition(":")
-    real = _real(getattr(sys.modules.get(module), "__dict__", {}).get(name), value)
+    module, _, name = data.get("class", "").partition(":")
+    kind = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    real = _real(kind, value, data.get("set")) if isinstance(kind, type) else None
+    if real is None or tag == "object":
+        missing.append(name)
     if real is not None:
         return real
-    missing.append(name)
+    if tag == "object":
+        return standins.Opaque(str(value))
     name = name.rpartition(".")[2]
     if tag == "enum":
         return standins.member(name, *value.popitem())
@@ -88,17 +96,21 @@ def decode(data: Any, missing: list[str]) -> Any:
     return build(name, value)
 
 
-def _real(kind: Any, fields: dict[str, Any]) -> Any:
-    """An instance of a class that is already imported and still has these fields, made without its own code."""
-    if not isinstance(kind, type):
+def _real(kind: Any, fields: Any, given: list[str] | None) -> Any:
+    """An instance of a class that still has these fields, made without its own code. A model was `given` some."""
+    if isinstance(fields, str):
+        with suppress(ValueError, NotImplementedError):  # A URL may have been masked, or a path be of another system.
+            return kind(fields) if issubclass(kind, _MADE_FROM_TEXT) else None
         return None
     if issubclass(kind, enum.Enum):
         [key] = fields
         return kind.__members__.get(key)
     if issubclass(kind, BaseModel) and kind.model_fields.keys() <= fields.keys():
-        return kind.model_construct(**fields)
-    if dataclasses.is_dataclass(kind) and kind.__dataclass_fields__.keys() == fields.keys():
-        instance = object.__new__(kind)
+        return kind.model_construct(None if given is None else set(given), **fields)
+    if issubclass(kind, tuple) and getattr(kind, "_fields", None) == tuple(fields):
+        return tuple.__new__(kind, fields.values())
+    if dataclasses.is_dataclass(kind) and kind.__dataclass_fields__.keys() <= fields.keys():
+        instance = object.__new__(cast(type, kind))
         for name, value in fields.items():
             object.__setattr__(instance, name, value)
         return instance

@@ -1,13 +1,12 @@
 """Take the wrappers off a tool's output, and say whether what is inside failed or is cut off."""
 
-import dataclasses
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from workbench.rules import contracts
-from workbench.rules.jsontext import encodable, parse, to_json
+from workbench.rules.jsontext import attributes, encodable, parse, to_json
 from workbench.rules.markers import exit_status, marker
 from workbench.rules.reasons import INVALID_JSON, TOOL_FAILED, Objection, gravest
 from workbench.rules.reprs import rebuild
@@ -37,12 +36,12 @@ def as_text(output: Any) -> tuple[str, str]:
             shape = "dict"
         case BaseModel():
             shape = "pydantic"
+        case _ if attributes(output) is not None:
+            shape = "dataclass"
         case list() | tuple() | set() | frozenset():
             shape = "list"
         case int() | float():
             shape = "number"
-        case _ if dataclasses.is_dataclass(output):
-            shape = "dataclass"
         case None:
             return "empty", ""
         case bytes() | bytearray():

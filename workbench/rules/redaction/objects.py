@@ -54,8 +54,6 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
         return value
     if isinstance(value, BaseModel):
         return dict(value) | {name: getattr(value, name) for name in type(value).model_computed_fields}
-    if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        return dict(value._asdict())
     return vars(value) if isinstance(value, SimpleNamespace) else attributes(value)
 
 
@@ -88,8 +86,6 @@ def _rebuild(value: Any, old: Any, new: Any) -> Any:
 
 def _with_fields(value: Any, parts: dict[Any, Any]) -> Any:
     match value:
-        case tuple():
-            return type(value)(*parts.values())
         case dict():  # A subclass may have a constructor and a state of its own, as a defaultdict has.
             twin = copy.copy(value)
             twin.clear()
