@@ -110,7 +110,7 @@ def _real(kind: Any, fields: Any, given: list[str] | None) -> Any:
     if issubclass(kind, tuple) and getattr(kind, "_fields", None) == tuple(fields):
         return tuple.__new__(kind, fields.values())
     if dataclasses.is_dataclass(kind) and kind.__dataclass_fields__.keys() <= fields.keys():
-        instance = object.__new__(cast(type, kind))
+        instance: Any = object.__new__(cast(type, kind))
         for name, value in fields.items():
             object.__setattr__(instance, name, value)
         return instance
