@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 import sys
 
 import pytest
@@ -77,3 +78,16 @@ def test_empty_arguments_are_told_from_unknown_ones():
 def test_a_problem_shows_in_a_file_whose_name_is_not_text(tmp_path):
     (tmp_path / "a\udcff.jsonl").write_text('{"tool": "t", "output": "1"}\n{"tool": x\n')
     assert list(wb.load(tmp_path).problems.source) == ["a\\udcff.jsonl"]
+
+
+def test_a_secret_in_the_context_is_a_finding_and_is_not_shown():
+    key = random.Random(0).randbytes(16).hex()
+    context = {"api_token": key, "password": "postgres"}
+
+    def links(ctx, results):
+        return wb.accept(f"https://example.com/postgres/{ctx.context['api_token']}")
+
+    replay = wb.replay([{"tool": "t", "output": "{}"}], links, context=context)
+    assert list(replay.decisions.final_output) == ["https://example.com/postgres/••••••"]
+    assert list(replay.findings.finding) == ["sensitive"]
+    assert key not in wb.check(links, context=context, only="sound").cases.to_csv()

@@ -24,8 +24,7 @@ class Masker:
     def __init__(self, secrets: Secrets, found: Iterable[str]) -> None:
         """A secret that was `found` may recur in another text, with nothing there to give it away."""
         self.secrets = secrets
-        # A short one, or a plain word, would match too much.
-        self._sought = {encodable(secret) for secret in found if len(secret) >= (16 if secret.isalpha() else _END)}
+        self._sought = set(map(encodable, filter(is_distinct, found)))
         self._lengths = set(map(len, self._sought))
         # Only their ends are searched for, so that the automaton stays in the processor's cache.
         ends = {secret[-_END:] for secret in self._sought}
@@ -72,6 +71,11 @@ class Masker:
         if missing:
             values = [f"{missing}{row}" if value is None else value for row, value in enumerate(values)]
         return texts(values)
+
+
+def is_distinct(secret: str) -> bool:
+    """Whether a secret may be sought everywhere. A short one, or a plain word, would match too much."""
+    return len(secret) >= (16 if secret.isalpha() else _END)
 
 
 def column_of(rows: Iterable[Any], name: str) -> list[Any]:

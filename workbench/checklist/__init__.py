@@ -19,8 +19,10 @@ from workbench.checklist.playbook import MISTAKES, RECIPES, words
 from workbench.checklist.sheet import Sheet
 from workbench.gate.once import tool_names
 from workbench.live.gate import Gate
+from workbench.replaying.context import secrets_in_context
 from workbench.replaying.network import no_network
 from workbench.rules.reasons import CRASHED, FINALISED, NETWORK, PYTHON_REPR, SCHEMA_MISMATCH
+from workbench.rules.redaction import Secrets
 from workbench.rules.schema import check_type, declared
 
 _GROUP = ["tool", "shape"]
@@ -58,7 +60,7 @@ def check(
         origin = "made-up"
         capture = made_up(gate, output_type)
     capture = load(capture)
-    secrets = gate.secrets.changed(allow=None)
+    secrets = Secrets.union([gate.secrets, secrets_in_context(context)])
     masked = capture.masked(secrets)
     moments = capture.contents.moments
     sheet = Sheet(chosen, origin, output_type, seed)

@@ -16,6 +16,7 @@ from workbench.live.gate import Gate
 from workbench.replaying.ask import ask, is_steady
 from workbench.replaying.assess import Assessment, Assessor, without_guesses
 from workbench.replaying.candidates import RECORDED, named
+from workbench.replaying.context import secrets_in_context
 from workbench.replaying.doubts import doubts
 from workbench.replaying.finals import pieces
 from workbench.replaying.job import Job, Role
@@ -55,7 +56,8 @@ class Trial:
         self.options = options
         # What any one gate calls a secret is masked, and counts as a finding, for all candidates.
         behaviors = [behavior for one in self.candidates.values() for behavior, _ in self.agents(one).values()]
-        self.secrets = Secrets.union(behavior.secrets for behavior in behaviors if isinstance(behavior, Gate))
+        of_gates = [behavior.secrets for behavior in behaviors if isinstance(behavior, Gate)]
+        self.secrets = Secrets.union([*of_gates, secrets_in_context(options.context)])
         self.masked = capture.masked(self.secrets)
         self._maker = RowMaker(capture, self.secrets)
         self._parts: dict[str, _Part] = {}
