@@ -137,3 +137,9 @@ def test_a_draft_says_so_when_no_tool_usually_ends_a_run():
 def test_a_tool_that_the_capture_lacks_is_refused():
     with pytest.raises(ValueError, match="chrage"):
         wb.suggest(capture_of("1"), tools=["chrage"])
+
+
+@pytest.mark.parametrize(("false_ones", "expected"), [(2, False), (18, True)])
+def test_a_false_flag_is_no_report_of_success(false_ones, expected):
+    outputs = [{"status": "confirmed", "id": n, "ticketed": n >= false_ones} for n in range(20)]
+    assert ends(wb.suggest(capture_of(*outputs)), outputs[0], outputs[-1]) == [expected, True]

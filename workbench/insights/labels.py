@@ -15,7 +15,7 @@ from workbench.captures.masker import strings
 from workbench.captures.sample import bundled
 from workbench.errors import CaptureError
 from workbench.rules.diagnosis import digest
-from workbench.rules.reasons import CHECKS, OK
+from workbench.rules.reasons import CHECKS, DUPLICATE, OK, SENSITIVE
 
 _WORDING = re.compile(r'[^{}\[\]",:]+')
 
@@ -90,7 +90,9 @@ class Labels:
         labels.update(strings(self._by_result(stored.labels)))
         labels = labels.mask(labels == "")
         if stored.kinds:
-            labels = labels.fillna(strings(self.by_kind().array.take(self._capture.grouped.ids)))
+            of_kinds = strings(self.by_kind().array.take(self._capture.grouped.ids))
+            # A kind is the same whether or not a result is a repeat or holds a secret, so `ok` does not speak to that.
+            labels = labels.fillna(of_kinds.mask((of_kinds == OK) & self._table.diagnosis.isin([DUPLICATE, SENSITIVE])))
         return strings(labels.array.take(self._capture.numbers))
 
     def by_kind(self) -> "pd.Series[str]":

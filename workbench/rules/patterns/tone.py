@@ -25,6 +25,8 @@ def tones(pattern: Any, field: str = "") -> Iterator[str]:
     elif isinstance(pattern, bool):
         if named & GOOD or role_of(field) != "flag":
             yield "good" if pattern else "doubtful"
+        elif not pattern:  # It is as well that a charge is not `refunded`, but not that a booking is not `ticketed`.
+            yield "unclear"
     elif pattern and isinstance(pattern, str | int):
         said = set(words_of(str(pattern)))
         if said & DOUBTFUL:
