@@ -274,3 +274,10 @@ def test_a_ticked_tool_without_an_expected_kind_says_where_to_choose_one():
     user.press("ok")
     user.press("Rules")
     assert "No kind is expected yet" not in user.text()
+
+
+def test_the_kinds_tab_shows_what_the_draft_does_beside_what_is_suggested():
+    user = drafting(wb.Gate(tools=["pay"], expect={"pay": []}))
+    user.press("Kinds")
+    assert user.text(".listing").count("rejected") == len(user.explorer.selection)
+    assert "Suggested: reports success" in user.text(".listing")
