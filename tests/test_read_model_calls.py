@@ -159,7 +159,9 @@ def test_columns_tell_of_the_call_after_each_turn():
     ]
     assert told(rows, "after", "last", "reply", "tokens", "seconds") == [
         (1, False, None, 90, None),
+        (None, False, None, None, None),
         (2, True, "Done.", 120, 1.5),
+        (None, False, None, None, None),
         (1, True, "Alone.", None, None),
     ]
 
@@ -169,7 +171,7 @@ def test_columns_tell_of_the_call_after_each_turn():
 )
 def test_numbers_are_read_as_spreadsheets_write_them(tokens, seconds):
     row = {"tool": "f", "output": "x", "tokens": tokens, "seconds": seconds}
-    assert told([row], "tokens", "seconds") == [(1200, 1.25)]
+    assert told([row], "tokens", "seconds") == [(None, None), (1200, 1.25)]
 
 
 @pytest.mark.parametrize(("column", "cell"), [("tokens", "many"), ("tokens", "-120"), ("seconds", "1.5 s")])

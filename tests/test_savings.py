@@ -1,6 +1,7 @@
 """What a candidate saves, and the sentence that says so."""
 
 import pandas as pd
+import pytest
 from helpers import capture_of
 from pydantic import BaseModel
 
@@ -72,3 +73,34 @@ def test_the_display_opens_with_a_sentence():
         "first ends 3 runs; saves 1 of 7 model calls (14.3%, 200 tokens, 2 seconds); answers with raw data in place of "
         "the model's words in 1 run; lets through 1 early stop; and sends no rejected turn back to the model."
     )
+
+
+def two_steps(without):
+    """Conversations in which a lookup is followed by a refund."""
+    steps = [("lookup", None), ("refund", "Refunded.")]
+    rows = [
+        {"conversation": n, "run": n, "tool": tool, "output": {"id": n}, "tokens": 100, "model_reply": reply}
+        for n in range(4)
+        for tool, reply in steps
+    ]
+    return pd.DataFrame(rows).drop(columns=without)
+
+
+@pytest.mark.parametrize("missing", [[], ["run"]])
+def test_a_flat_file_counts_the_call_that_begins_each_run(missing):
+    row = by_tool(wb.replay(two_steps(missing), wb.Gate(tools=["refund"]))).loc["refund"]
+    assert (row.model_calls, row.model_calls_share, row.tokens_share) == (4, 1 / 3, 1 / 3)
+
+
+@pytest.mark.parametrize("missing", [["run"], ["run", "model_reply"], ["run", "model_reply", "tokens"]])
+def test_without_runs_a_stop_before_another_tool_is_warned_of_and_not_suggested(missing):
+    capture = wb.load(two_steps(missing))
+    gate = wb.suggest(capture)
+    [warning] = wb.replay(capture, {"first": "stop_on_first_tool", "gate": gate}).warnings
+    assert warning.startswith("first ends 4 runs just before a call of another tool, most often on lookup.")
+    assert gate.tools == ("refund",)
+
+
+def test_without_runs_a_row_saves_a_call_only_if_the_model_replied():
+    table = by_tool(wb.replay(two_steps("run"), "stop_on_first_tool"))
+    assert table.model_calls.to_dict() == {"refund": 4, "lookup": 0}

@@ -53,3 +53,14 @@ def test_a_turn_takes_the_label_of_its_failed_result():
 def test_without_labels_nothing_is_scored():
     score = wb.replay(capture_of("1"), take_last).score()
     assert (score.summary.labelled.tolist(), score.mistakes.empty) == ([0], True)
+
+
+def test_the_ok_of_a_kind_does_not_make_it_wrong_to_reject_a_repeat():
+    capture = wb.load([{"tool": "refund", "arguments": {"order": 1}, "output": {"id": n}} for n in (1, 2)])
+    replay = wb.replay(capture, wb.Gate())
+    replay.labels.set_kind(0, "ok")
+    assert replay.score().summary.to_numpy().tolist() == [["gate", 1, 0, 0]]
+
+
+def test_the_warning_names_the_tools_and_labels_of_the_faults_that_end_runs(replay):
+    assert replay.warnings[0] == "naive ends 2 runs on a result that is labelled with a fault: 2 of t as tool_failed."

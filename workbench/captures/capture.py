@@ -19,6 +19,7 @@ from workbench.captures.masker import column_of
 from workbench.captures.save import save
 from workbench.rules.leaks import Leaks, find_leaks
 from workbench.rules.reasons import CHECKS, OK, SCHEMA_MISMATCH
+from workbench.rules.record import UNNAMED_RUN
 from workbench.rules.redaction import Secrets
 from workbench.rules.result import Result, Turn
 
@@ -86,6 +87,18 @@ class Capture:
     def results(self) -> pd.DataFrame:
         """One row per result, masked. `turn_id` and `run_id` join it to a replay's tables."""
         return self.table(_DEFAULT)
+
+    @cached_property
+    def loose_ends(self) -> "pd.Series[bool]":
+        """For each result, whether its run may have gone on unseen: the run has no name, and another tool follows.
+
+        A reply of the model is evidence that the run has ended.
+        """
+        results = self.results
+        unnamed = results[results.run.str.startswith(UNNAMED_RUN)]
+        following = unnamed.groupby("conversation").tool.shift(-1).fillna(unnamed.tool)
+        answered = self.model_calls(_DEFAULT).dropna(subset="reply").turn_id
+        return ((following != unnamed.tool) & ~unnamed.turn_id.isin(answered)).reindex(results.index, fill_value=False)
 
     @cached_property
     def problems(self) -> pd.DataFrame:

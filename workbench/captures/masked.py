@@ -15,6 +15,7 @@ from workbench.rules.diagnosis import arguments_text, digest
 from workbench.rules.jsontext import parse
 from workbench.rules.leaks import find_leaks, leak_of, secrets_of
 from workbench.rules.reasons import OK, Objection, gravest
+from workbench.rules.record import UNNAMED_RUN
 from workbench.rules.redaction import Secrets, redact_all
 from workbench.rules.result import Result, Turn
 
@@ -72,7 +73,7 @@ class Masked:
         objections = list(map(self._objection, results))
         columns = {
             "conversation": names(given("conversation")),
-            "run": names(given("run"), missing="run#"),
+            "run": names(given("run"), missing=UNNAMED_RUN),
             "turn": np.array(turns) if set(map(type, turns)) <= {int} else names(list(map(str, turns))),
             "call_id": names(given("call_id"), missing="call_"),
             "agent": names(given("agent")),

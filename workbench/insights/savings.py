@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from workbench.markup import say
 from workbench.replaying.tables import Tables
 from workbench.rules.reasons import FINALISED, PASSED, REJECTED
 
@@ -38,7 +39,8 @@ def savings(tables: Tables) -> pd.DataFrame:
     saved = spared(tables).groupby(_KEYS)[["raw_replies", *_COSTS, "estimated"]].sum(min_count=1)
     table = table.join(saved.reindex(table.index, fill_value=0))
     told = table.pop("told") > 0
-    for cost, whole in calls.assign(model_calls=1)[_COSTS].sum(min_count=1).items():
+    # In the whole, a call whose cost is not known counts as an average one.
+    for cost, whole in (calls.assign(model_calls=1)[_COSTS].mean() * len(calls)).items():
         table[cost] = table[cost].where(told & pd.notna(whole))
         table[f"{cost}_share"] = table[cost] / whole
     table["extra_calls"] = table.pop("extra_calls").astype("Int64").where(told)
@@ -46,3 +48,9 @@ def savings(tables: Tables) -> pd.DataFrame:
     table = table.astype({"model_calls": "Int64", "tokens": "Int64"})
     table = table.sort_values(["model_calls", "runs_ended"], ascending=False, kind="stable")
     return table.reindex(tables.names, level="candidate").reset_index()
+
+
+def unseen_stops(tables: Tables, loose_ends: "pd.Series[bool]") -> list[str]:
+    """A sentence for each candidate that ends runs where the capture cannot tell whether that is too early."""
+    stops = tables.decisions[tables.courses.isin(FINALISED) & tables.decisions.result.map(loose_ends)]
+    return [say("unseen_stops", name, rows) for name, rows in stops.groupby("candidate", sort=False)]

@@ -39,8 +39,8 @@ class Scored:
 
     def warnings(self) -> dict[Any, str]:
         """A sentence for each candidate that ends runs on labelled faults, which its findings may not show."""
-        counts = self.mistakes.query("reached and mistake == 'wrong accept'").groupby("candidate", sort=False).size()
-        return {name: say("against_labels", name, count) for name, count in counts.items()}
+        accepts = self.mistakes.query("reached and mistake == 'wrong accept'").groupby("candidate", sort=False)
+        return {name: say("against_labels", name, rows) for name, rows in accepts}
 
     def __repr__(self) -> str:
         return self.summary.to_string(index=False)

@@ -83,4 +83,6 @@ def _sound_results(capture: Capture) -> pd.DataFrame:
     # Without the model call that followed, a turn is taken to have ended its run if no other came after it.
     is_last = table.turn_id == table.groupby("run_id").turn_id.transform("max")
     table["ends"] = is_last.where(table["last"].isna(), table.pop("last").eq(True))
+    # A log that names no conversations either is most likely of many, so its order tells nothing.
+    table["ends"] &= ~capture.loose_ends | (capture.results.conversation == capture.results.source)
     return table[table.kind_id.map(capture.grouped.all.diagnosis == OK)]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
+UNNAMED_RUN = "run#"
+"""How the name begins that is made up for a run which the recording does not name."""
 _WITH_SERVER = re.compile(r"mcp_.{1,60}__(.+?)(?:_[0-9a-f]{8})?")
 
 

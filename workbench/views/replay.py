@@ -11,7 +11,7 @@ from workbench.insights.callback import callback_code
 from workbench.insights.export import python_code
 from workbench.insights.labels import Labels
 from workbench.insights.pinning import pytest_code
-from workbench.insights.savings import savings
+from workbench.insights.savings import savings, unseen_stops
 from workbench.insights.unused import unused
 from workbench.replaying.candidates import Candidates
 from workbench.replaying.trial import Options, Trial
@@ -142,8 +142,8 @@ class Replay(Decided):
 
     @property
     def warnings(self) -> list[str]:
-        """The `notes`, and a sentence for each candidate that ends runs on results labelled with a fault."""
-        return [*self.notes, *self.score().warnings().values()]
+        """The `notes`, and sentences on runs that end on labelled faults or where an early stop could not be seen."""
+        return [*self.notes, *self.score().warnings().values(), *unseen_stops(self._tables, self.capture.loose_ends)]
 
     def _page(self) -> dict[str, Any]:
         saved = savings_bars(self._tables, self.savings)

@@ -14,7 +14,7 @@ from workbench.captures.problem import Problem
 from workbench.captures.readers.fields import KEYS, Entry, Fields, amount, flagged, json_in, name_in
 from workbench.captures.readers.times import days_come_first, plain_time, seconds
 from workbench.errors import CaptureError
-from workbench.rules.record import ModelCall, Record
+from workbench.rules.record import UNNAMED_RUN, ModelCall, Record
 
 _COLUMNS = KEYS["columns"]
 INCOMPLETE = (
@@ -105,7 +105,7 @@ class FlatRecords:
             # What followed a turn refers to it by name.
             if record.turn is None:
                 name = f"{self.source}:{len(self._sequels) + 1}"
-                record = record._replace(run=record.run or name, turn=name if record.run else 1)
+                record = record._replace(run=record.run or UNNAMED_RUN + name, turn=name if record.run else 1)
             told = {ours: name_in(row[key]) for ours, key in layout.sequel.items() if name_in(row[key])}
             self._sequels[turn_key(record)].update(told)
         return record
@@ -147,6 +147,10 @@ class FlatRecords:
                     yield Problem(self.source, record.line, _NO_NUMBER.format(ours))
             if tokens or "model_reply" in sequel:
                 last = run is None or last_turns[conversation, run] == turn
+                if "model_reply" in self._matched and (run or UNNAMED_RUN).startswith(UNNAMED_RUN):
+                    last = "model_reply" in sequel  # A model that said nothing has called another tool.
+                if last:  # No row tells of the call with which the run began.
+                    yield ModelCall(conversation, run)
                 yield ModelCall(*key, last, sequel.get("model_reply"), tokens, duration)
 
 

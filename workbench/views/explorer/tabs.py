@@ -21,7 +21,8 @@ from workbench.views.over_time import OverTime
 
 
 def _savings(state: State) -> dict[str, Any]:
-    return {"saved": savings_bars(state.tables, state.replay.savings)}
+    warnings = state.kept(getattr, state.replay, "warnings", labelled=True)
+    return {"saved": savings_bars(state.tables, state.replay.savings), "warnings": warnings}
 
 
 def _compare(state: State) -> dict[str, Any]:
