@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import namedtuple
 from dataclasses import dataclass
 
 import pytest
@@ -193,3 +194,10 @@ def test_the_module_stands_alone_and_is_clean_under_ruff(tmp_path):
     ):
         ran = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_a_named_tuple_is_read_by_its_fields():
+    charge = namedtuple("Charge", "order ok")
+    capture = capture_of(charge("A", True), charge("B", False))
+    exec(wb.replay(capture, wb.Gate()).callback("gate"), names := {})
+    assert wb.replay(capture, names["to_final"]).decisions.final_output.tolist() == ['{"order":"A","ok":true}', None]

@@ -35,6 +35,7 @@ def callback_code(trial: Trial, name: str) -> str:
         asides=_asides(trial, name, gate),
         output_type=declared(gate.output_type),
         agents_type=declared(trial.agents(trial.candidates[name])[None][1]),
+        shapes=set(trial.tables.results["shape"]),
         definitions=definitions,
         names_in=names_in,
         proves_success=_proves_success,
