@@ -44,7 +44,8 @@ def cells_below(text: str, start: int, end: int, claim: Claim, done: dict[object
 
 def _rows_above(text: str, opening: str, title: int, done: dict[object, int]) -> int:
     """Where the rows start that come before their titles. Without any, it is the end of the text."""
-    found = regex(opening).search(text, done.get(opening, 0), title)
+    floor = done.get(opening, 0)
+    found = regex(opening).search(text, max(floor, text.rfind("\0", floor, title)), title)  # A NUL ends a text.
     done[opening] = found.start() if found else title
     return found.end() if found else len(text)
 
