@@ -44,7 +44,8 @@ def test_reasons_to_doubt_the_numbers_come_before_the_charts():
 
 def test_labelled_failures_that_the_diagnosis_misses_come_before_the_charts():
     rows = [{"tool": "pay", "output": {"result": "referred"}, "label": label} for label in ("declined", "ok")]
-    replay, warning = wb.replay(rows, wb.Gate()), "gate ends 1 run on a result that is labelled with a fault: 1 of pay"
+    replay = wb.replay(rows, wb.Gate())
+    warning = "gate ends 1 run in a turn that has a result labelled with a fault"
     assert warning in words(replay._repr_html_()).partition("Which tools should end the run?")[0]
     assert warning in repr(replay)
 

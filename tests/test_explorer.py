@@ -196,7 +196,7 @@ def test_the_columns_of_tokens_and_seconds_can_be_chosen(user):
 
 
 def test_the_first_tab_warns_of_labelled_faults_that_the_checks_miss(user):
-    assert "gate ends 21 runs on a result that is labelled with a fault" in user.text()
+    assert "gate ends 21 runs in a turn that has a result labelled with a fault" in user.text()
 
 
 def test_over_time_says_how_long_a_column_is(user):

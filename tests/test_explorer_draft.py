@@ -244,7 +244,7 @@ def test_the_kinds_tab_says_where_the_draft_goes_against_a_label():
     user.press("Rules")
     user.press("Undo")
     user.press("Kinds")
-    assert "draft ends 1 run on a result that is labelled with a fault" in user.text(".status")
+    assert "draft ends 1 run in a turn that has a result labelled with a fault" in user.text(".status")
 
 
 def test_a_kinds_example_is_json():

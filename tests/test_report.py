@@ -110,4 +110,4 @@ assert not {"altair", "vl_convert"} & set(sys.modules)
 def test_it_opens_with_the_labelled_failures_that_the_diagnosis_misses(report):
     rows = [{"tool": "pay", "output": {"result": "referred"}, "label": label} for label in ("declined", "ok")]
     opening = words(report(wb.replay(rows, {"gate": wb.Gate()})).split("<h2>")[1])
-    assert "gate ends 1 run on a result that is labelled with a fault" in opening
+    assert "gate ends 1 run in a turn that has a result labelled with a fault" in opening

@@ -97,7 +97,7 @@ def test_without_runs_a_stop_before_another_tool_is_warned_of_and_not_suggested(
     capture = wb.load(two_steps(missing))
     gate = wb.suggest(capture)
     [warning] = wb.replay(capture, {"first": "stop_on_first_tool", "gate": gate}).warnings
-    assert warning.startswith("first ends 4 runs just before a call of another tool, most often on lookup.")
+    assert warning.startswith("first ends 4 runs just before another call, most often on lookup.")
     assert gate.tools == ("refund",)
 
 

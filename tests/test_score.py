@@ -63,4 +63,4 @@ def test_the_ok_of_a_kind_does_not_make_it_wrong_to_reject_a_repeat():
 
 
 def test_the_warning_names_the_tools_and_labels_of_the_faults_that_end_runs(replay):
-    assert replay.warnings[0] == "naive ends 2 runs on a result that is labelled with a fault: 2 of t as tool_failed."
+    assert replay.warnings[0].endswith("labelled with a fault: 2 on t (tool_failed).")

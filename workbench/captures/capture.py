@@ -90,15 +90,17 @@ class Capture:
 
     @cached_property
     def loose_ends(self) -> "pd.Series[bool]":
-        """For each result, whether its run may have gone on unseen: the run has no name, and another tool follows.
+        """For each result, whether a stop there may be too early though no later turn of its run is here to show it.
 
-        A reply of the model is evidence that the run has ended.
+        Either those turns were left out, or the run has no name and no reply, and another tool follows.
         """
         results = self.results
+        seems_last = results.turn_id == results.groupby("run_id").turn_id.transform("max")
         unnamed = results[results.run.str.startswith(UNNAMED_RUN)]
         following = unnamed.groupby("conversation").tool.shift(-1).fillna(unnamed.tool)
         answered = self.model_calls(_DEFAULT).dropna(subset="reply").turn_id
-        return ((following != unnamed.tool) & ~unnamed.turn_id.isin(answered)).reindex(results.index, fill_value=False)
+        unanswered = unnamed.index[(following != unnamed.tool) & ~unnamed.turn_id.isin(answered)]
+        return (seems_last & ~self.masked().in_last_turn[self.numbers]) | results.index.isin(unanswered)
 
     @cached_property
     def problems(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.captures.contents import Contents
 from workbench.captures.masker import Masker, column_of, objects, texts
@@ -93,6 +94,11 @@ class Masked:
             "run_id": run_ids,
         }
         return pd.DataFrame(columns, copy=False)
+
+    @cached_property
+    def in_last_turn(self) -> NDArray[np.bool_]:
+        """Whether each result is in the last turn of its run."""
+        return (self.table.turn_id == self.table.groupby("run_id").turn_id.transform("max")).to_numpy()
 
     def _objection(self, result: Result) -> Objection:
         if result.diagnosis.fault or result.repeats or result.number in self.leaks:

@@ -77,11 +77,11 @@ def _widest(patterns: Iterable[Any]) -> list[Any]:
 
 def _sound_results(capture: Capture) -> pd.DataFrame:
     """The results without a fault, each with whether it `ends` its run and with the model's `reply` to it."""
-    table = capture.results[["tool", "turn_id", "run_id"]].assign(number=capture.numbers, kind_id=kind_ids(capture))
+    table = capture.results[["tool", "turn_id"]].assign(number=capture.numbers, kind_id=kind_ids(capture))
     calls = capture.model_calls(Secrets()).groupby("turn_id")[["last", "reply"]].first()
     table = table.join(calls, "turn_id")
     # Without the model call that followed, a turn is taken to have ended its run if no other came after it.
-    is_last = table.turn_id == table.groupby("run_id").turn_id.transform("max")
+    is_last = pd.Series(capture.masked().in_last_turn[capture.numbers])
     table["ends"] = is_last.where(table["last"].isna(), table.pop("last").eq(True))
     # A log that names no conversations either is most likely of many, so its order tells nothing.
     table["ends"] &= ~capture.loose_ends | (capture.results.conversation == capture.results.source)

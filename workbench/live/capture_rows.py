@@ -12,7 +12,7 @@ from workbench.rules.record import Event, ModelCall, Moment, Record
 
 _KINDS: dict[str | None, Any] = {None: Record, "model_call": ModelCall, "moment": Moment}
 _ROWS = {ModelCall: "model_call", Moment: "moment"}
-_NOT_STORED = ("source", "line", "exact", "printed", "tagged")
+_NOT_STORED = ("source", "line", "exact", "printed", "sequel", "tagged")
 
 
 def event_line(event: Event, **more: Any) -> bytes:

@@ -51,6 +51,8 @@ class Record(NamedTuple):
     """The full names of the class of the exception that the tool raised, and of its bases."""
     printed: str | None = None
     """The stored repr that `output` was rebuilt from."""
+    sequel: Any = None
+    """A flat row's cells about the model call that followed, until its reader has made a `ModelCall` of them."""
     tagged: Any = None
     """The stored form of an `output` that holds a stand-in, since its class may yet be imported."""
 

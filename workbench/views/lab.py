@@ -59,7 +59,7 @@ def serve(capture: str | None, reading: dict[str, Any], folder: Path | None, por
 
 
 def _try_reading(capture: str, reading: dict[str, Any]) -> None:
-    """Raises CaptureError now, while the command can still be corrected. It stops after one file with results."""
+    """Raises CaptureError now, while the command can still be corrected. It stops at the first result."""
     problems = []
     for entry in read(capture, **reading):
         if isinstance(entry, Record):

@@ -32,7 +32,8 @@ class Reader:
         """`seen` tells the spans and the lines of logs that were read before, in any file, and gets the new ones."""
         self._flat = flat
         self._seen = seen
-        self._records: list[Record] = []
+        self.records: list[Record] = []
+        """The flat records, which `read` keeps back, since other files may hold more of their runs."""
         self._spans: list[TraceSpan] = []
         self._lists: dict[tuple[Any, object], MessageList] = {}
         """By place and scope."""
@@ -59,14 +60,14 @@ class Reader:
             elif "workbench" in record:
                 yield _own(record, source, line)
             elif (layout := flat.layout(tuple(record))) and layout.certain:
-                self._records.append(flat.result(record, layout, line))
+                self.records.append(flat.result(record, layout, line))
             else:
                 try:
                     if (overlooked := self._take(record or value, line, total)) > 0:
                         yield Problem(source, line, _OVERLOOKED.format(overlooked))
                 except RecursionError:
                     yield Problem(source, line, TOO_DEEP)
-        yield from flat.arranged(self._records)
+        yield from flat.settle(self.records)
         traces = traces_of(self._spans, self._seen)
         histories = Histories()
         in_spans = stand_ins(traces)
@@ -103,7 +104,7 @@ class Reader:
         if spans:
             return 0
         if not ids:
-            self._records += found[Record]
+            self.records += found[Record]
         self._answered.update(ids)
         seeming = tool_outputs(value)
         return min(len(seeming) - len(ids + found[Record]), len(seeming - self._answered))
@@ -117,7 +118,7 @@ class Reader:
             yield Problem(source, line, _UNKNOWN.format(total, ", ".join(safe_names(keys)[:20]) or "(none to show)"))
         else:
             # A log of single messages or spans has other events between them, such as reasoning and summaries.
-            has_events = not self._records and (self._spans or any(not place for place, _ in self._lists))
+            has_events = not self.records and (self._spans or any(not place for place, _ in self._lists))
             yield from (Problem(source, line, INCOMPLETE) for line, keys in self._unknown if not (has_events and keys))
 
 

@@ -43,9 +43,9 @@ def json_in(value: Any) -> Any:
 
 
 def name_in(value: Any) -> str | None:
-    """A name or an id as text, or None when it is blank, NaN or a container."""
+    """A name or an id as text, or None when it is blank, a database's null, NaN or a container."""
     if isinstance(value, str):
-        return value.strip() or None
+        return None if value in ("NULL", "\\N") else value.strip() or None
     if value is None or isinstance(value, (dict, list)) or str(value) in ("nan", "<NA>", "NaT"):
         return None
     # pandas turns a column of whole numbers into floats as soon as one is missing.

@@ -2,19 +2,16 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any, NamedTuple
 
-from workbench.captures.contents import TurnKey, turn_key
 from workbench.captures.problem import Problem
-from workbench.captures.readers.fields import KEYS, Entry, Fields, amount, flagged, json_in, name_in
+from workbench.captures.readers.fields import KEYS, Fields, flagged, json_in, name_in
 from workbench.captures.readers.times import days_come_first, plain_time, seconds
 from workbench.errors import CaptureError
-from workbench.rules.record import UNNAMED_RUN, ModelCall, Record
+from workbench.rules.record import Record
 
 _COLUMNS = KEYS["columns"]
 INCOMPLETE = (
@@ -26,7 +23,6 @@ _NO_TIME = (
     "The timestamp cannot be read, or could be day first or month first, so {} result(s) from here on were loaded "
     "without a time. Write times year first, as in 2024-01-31 09:30:00."
 )
-_NO_NUMBER = "The {} cell is no positive number, so the result was loaded without it. Write only digits there."
 _SHORT_WORDS = re.compile(r"(?:[^\W\d]|[ .$-]){1,24}(?:\d| #| \([^\W\d]{1,12}\))?")
 
 
@@ -64,7 +60,6 @@ class FlatRecords:
         """Where a record with these keys keeps each field. None without a tool and an output."""
         self._chosen = chosen
         self._matched: set[str] = set()
-        self._sequels: defaultdict[TurnKey, Fields] = defaultdict(dict)
 
     def _match(self, keys: tuple[Any, ...]) -> Columns | None:
         # A key that is spelled exactly as a name wins over one that only resembles it.
@@ -100,26 +95,15 @@ class FlatRecords:
             except TypeError:
                 cells[ours] = None  # A collection is no name.
         cells["conversation"] = cells.get("conversation") or within or self.source
-        record = Record(**cells, source=self.source, line=line)
         if layout.sequel:
-            # What followed a turn refers to it by name.
-            if record.turn is None:
-                name = f"{self.source}:{len(self._sequels) + 1}"
-                record = record._replace(run=record.run or UNNAMED_RUN + name, turn=name if record.run else 1)
-            told = {ours: name_in(row[key]) for ours, key in layout.sequel.items() if name_in(row[key])}
-            self._sequels[turn_key(record)].update(told)
-        return record
+            cells["sequel"] = {ours: name_in(row[key]) for ours, key in layout.sequel.items()}
+        return Record(**cells, source=self.source, line=line)
 
-    def arranged(self, records: list[Any]) -> Iterator[Entry]:
-        """All of a source's results in the order that they happened, and then the model call after each turn."""
+    def settle(self, records: list[Any]) -> Iterator[Problem]:
+        """Make all of a source's records ready to be arranged, in place, and give what is wrong with them."""
         yield from (Problem(self.source, record.line, INCOMPLETE) for record in records if not record.tool)
-        records = [record for record in records if record.tool]
+        records[:] = [record for record in records if record.tool]
         yield from self._settle_times(records)
-        _sort(records, "timestamp", within="conversation")
-        _sort(records, "turn", within="run")
-        yield from records
-        if self._sequels:
-            yield from self._model_calls(records)
         for ours in sorted(self._chosen.keys() - self._matched):
             cause = f"columns= names {self._chosen[ours]!r} for {ours}, but no record with a tool and an output has it."
             yield Problem(self.source, None, cause)
@@ -134,40 +118,6 @@ class FlatRecords:
         if lines:
             yield Problem(self.source, lines[0], _NO_TIME.format(len(lines)))
 
-    def _model_calls(self, records: list[Any]) -> Iterator[Entry]:
-        last_turns = {(record.conversation, record.run): record.turn for record in records}
-        for record in records:
-            conversation, run, turn = key = turn_key(record)
-            sequel = self._sequels.pop(key, {})
-            # Tokens are whole, so a mark before three digits groups them. In seconds, a comma is a decimal point.
-            tokens = round(amount(re.sub(r"\b\W(?=\d{3}\b)", "", sequel.get("tokens", "")))) or None
-            duration = amount(re.sub("[,．]", ".", sequel.get("seconds", ""))) or None
-            for ours, number in (("tokens", tokens), ("seconds", duration)):
-                if not number and flagged(sequel.get(ours, "").strip("0.,")):
-                    yield Problem(self.source, record.line, _NO_NUMBER.format(ours))
-            if tokens or "model_reply" in sequel:
-                last = run is None or last_turns[conversation, run] == turn
-                if "model_reply" in self._matched and (run or UNNAMED_RUN).startswith(UNNAMED_RUN):
-                    last = "model_reply" in sequel  # A model that said nothing has called another tool.
-                if last:  # No row tells of the call with which the run began.
-                    yield ModelCall(conversation, run)
-                yield ModelCall(*key, last, sequel.get("model_reply"), tokens, duration)
-
-
-def _sort(records: list[Record], field: str, *, within: str) -> None:
-    """Sort each conversation or run by a number. It keeps its places among the others, so sorted records stay put."""
-    number = attrgetter(field)
-    group = attrgetter(within)
-    numbers = {at: value for at, value in enumerate(map(number, records)) if type(value) in (int, float)}
-    if sorted(numbers.values()) == list(numbers.values()):
-        return
-    groups = defaultdict(list)
-    for at in numbers:
-        groups[records[at].conversation, group(records[at]) or at].append(at)
-    for places in groups.values():
-        for place, record in zip(places, sorted(map(records.__getitem__, places), key=number), strict=True):
-            records[place] = record
-
 
 @lru_cache(maxsize=4096)
 def _name(value: Any) -> str | None:
@@ -176,10 +126,17 @@ def _name(value: Any) -> str | None:
     return name and unicodedata.normalize("NFC", name)
 
 
+@lru_cache(maxsize=4096)
+def _id(value: Any) -> str | None:
+    """pandas writes whole numbers as `7.0` in each file that lacks one of them."""
+    name = _name(value)
+    return name[:-2] if name and name.endswith(".0") and name[:-2].isdigit() else name
+
+
 def _arguments(value: Any) -> Any:
     """None for an empty cell, which pandas makes a NaN."""
     if isinstance(value, str):
-        return value or None
+        return name_in(value) and value
     return None if isinstance(value, float) else value
 
 
@@ -196,8 +153,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "tool": _name,
     "output": lambda value: value,
     "arguments": _arguments,
-    "conversation": _name,
-    "run": name_in,
+    "conversation": _id,
+    "run": _id,
     "turn": _turn,
     "call_id": name_in,
     "agent": _name,

@@ -10,7 +10,7 @@ from workbench.captures.readers.transcript import Transcript
 from workbench.captures.readers.usage import seconds_in, tokens_in
 
 # No provider's call ids are shorter. Shorter ones are counters, which every conversation starts again.
-_UNIQUE_ID = 9
+UNIQUE_ID = 9
 
 _Point = tuple[int, int, bool]
 """A place in a history: how many parts lead up to it, a key, and whether a unique id went into the key.
@@ -111,7 +111,7 @@ def _charge(step: RunStep, setting: Fields) -> None:
 
 
 def _unique(part: MessagePart) -> bool:
-    return len(part.id or "") >= _UNIQUE_ID
+    return len(part.id or "") >= UNIQUE_ID
 
 
 def _points(parts: list[MessagePart], scope: object) -> list[_Point]:

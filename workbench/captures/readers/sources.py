@@ -19,6 +19,7 @@ from workbench.captures.problem import Problem
 from workbench.captures.readers.documents import Reader
 from workbench.captures.readers.fields import Entry, Row, mapping
 from workbench.captures.readers.flat import FlatRecords, safe_names
+from workbench.captures.readers.flat_runs import arranged
 from workbench.captures.readers.grids import csv_rows, find_header, frame_rows, parquet_rows
 from workbench.captures.readers.json_rows import STARTS_JSON, json_rows
 from workbench.captures.readers.sessions import session_rows
@@ -52,11 +53,11 @@ def read(source: Any, *, columns: Mapping[str, str] | None = None, encoding: str
     columns = columns or {}
     flat = FlatRecords("records", columns)
     if isinstance(source, pd.DataFrame):
-        return Reader(flat, set()).read(frame_rows(source, flat))
+        return _read_rows(frame_rows(source, flat), flat)
     values = _in_memory(source)
     if values and all(isinstance(value, _PATH) for value in values):
         return _read_files(values, columns, encoding or "utf-8")
-    return Reader(flat, set()).read(enumerate(values, 1))
+    return _read_rows(enumerate(values, 1), flat)
 
 
 def files(source: str | os.PathLike[str]) -> list[Path]:
@@ -111,18 +112,28 @@ def _in_memory(source: Any) -> list[Any]:
     return list(source)
 
 
+def _read_rows(rows: Iterable[Row], flat: FlatRecords) -> Iterator[Entry]:
+    reader = Reader(flat, set())
+    yield from reader.read(rows)
+    yield from arranged(reader.records)
+
+
 def _read_files(paths: list[Any], columns: Mapping[str, str], encoding: str) -> Iterator[Entry]:
     found = dict.fromkeys(file for path in paths for file in files(path))
     # A file is named with as many folders as tell it from the others.
     folders = [*filter(os.path.isdir, paths), *(file.parent for file in found)]
     root = os.path.commonpath(list(map(os.path.abspath, folders)))
     seen: set[object] = set()
+    records = []
     for file in found:
         flat = FlatRecords(Path(os.path.relpath(file, root)).as_posix(), columns)
+        reader = Reader(flat, seen)
         try:
-            yield from Reader(flat, seen).read(_file_rows(file, flat, encoding))
+            yield from reader.read(_file_rows(file, flat, encoding))
+            records += reader.records
         except CaptureError as error:
             yield Problem(flat.source, None, str(error))
+    yield from arranged(records)
 
 
 def _file_rows(path: Path, flat: FlatRecords, encoding: str) -> Iterator[Row]:
