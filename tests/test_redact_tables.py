@@ -81,6 +81,13 @@ PRINTERS = {
     "split and indented": lambda table: table.to_json(orient="split", indent=2),
     "sheet": lambda table: json.dumps({"values": rows_of(table)}, indent=2),
     "tuples": lambda table: str(list(map(tuple, rows_of(table)))),
+    "a tuple on each line": lambda table: "\n".join(map(str, map(tuple, rows_of(table)))),
+    "psql with nulls": lambda table: drawn(table.assign(note=""), "|", "-+", edges=False),
+    "glimpse": lambda table: "".join(f"$ {name:9} <str> {str(list(table[name]))[1:-1]}\n" for name in table),
+    "parameters": lambda table: (
+        f"[SQL: INSERT INTO users ({', '.join(table)}) VALUES (?, ?, ?, ?, ?)]\n"
+        f"[parameters: {list(map(tuple, rows_of(table)[1:]))}]"
+    ),
     "a count between": lambda table: json.dumps({"columns": list(table), "count": 2, "rows": rows_of(table)[1:]}),
     "rows first": lambda table: json.dumps({"rows": rows_of(table)[1:], "more": False, "columns": list(table)}),
     "columns as objects": lambda table: json.dumps(
@@ -135,6 +142,7 @@ def test_the_rows_of_a_dump_end_where_another_table_begins():
         "INSERT INTO o VALUES ('SKU-2LXE0X', 1);",
         "| name | type | default |\n|---|---|---|\n| password | string | required |\n",
         "[\n    ('pw', 'pwd'),\n    ('py3', 'py3eval2'),\n]",
+        f"shop/api_key.py,sha256={fill('{a43}', DRAW)},2041\n",
         str(pd.Series(["hello", "world"], name="token")),
     ],
 )

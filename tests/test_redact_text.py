@@ -58,6 +58,9 @@ def test_the_corpus_is_caught_with_few_false_alarms():
         ('{"file": "§"}', base64.b64encode(f"USER=etl\nDB_PASSWORD={PASSWORD}\n".encode()).decode()),
         ("Here is the password: §", PASSWORD),
         ("{'auth': ('etl', '§')}", PASSWORD),
+        ("Command '['curl', '-u', 'etl:§', 'https://example.com']' failed", PASSWORD),
+        ("{'name': 'DB_PASSWORD',\n" + " " * 70 + "'value': '§'}", PASSWORD),
+        ("│ api_token ┆ § │", TOKEN[:30] + "…"),
         ("This is your token: §", TOKEN),
         ("Your API key has been created: §", TOKEN),
         ("I set the password to `§` as you asked.", PASSWORD),
@@ -84,7 +87,7 @@ def test_the_corpus_is_caught_with_few_false_alarms():
         ('- textbox "Password *" [ref=e7]:\n  - /placeholder: Required\n  - text: §\n', PASSWORD),
         ("     3\tpassword: |\n     4\t  §\n", PASSWORD),
     ],
-    ids=range(53),
+    ids=range(56),
 )
 def test_exactly_the_secret_goes(template, secret):
     assert redact(template.replace("§", secret)).value == template.replace("§", MARKER)
