@@ -143,3 +143,23 @@ def test_a_tool_that_the_capture_lacks_is_refused():
 def test_a_false_flag_is_no_report_of_success(false_ones, expected):
     outputs = [{"status": "confirmed", "id": n, "ticketed": n >= false_ones} for n in range(20)]
     assert ends(wb.suggest(capture_of(*outputs)), outputs[0], outputs[-1]) == [expected, True]
+
+
+@pytest.mark.parametrize(
+    ("sound", "other"),
+    [
+        ({"stdout": "Updating 1..2\nFast-forward", "stderr": ""}, {"stdout": "Auto-merging f\nCONFLICT", "stderr": ""}),
+        ({"FailedEntryCount": 0, "Entries": [{"EventId": "1"}]}, {"FailedEntryCount": 1, "Entries": [{"Code": "X"}]}),
+    ],
+)
+def test_what_a_command_printed_and_a_count_of_failures_tell_kinds_apart(sound, other):
+    assert ends(wb.suggest(capture_of(*[sound] * 10)), sound, other) == [True, False]
+
+
+def test_a_range_of_commits_makes_no_kind():
+    assert len(capture_of(*(f"To origin\n   {n}a7f..b{n}c9e  main -> main" for n in range(8))).kinds) == 1
+
+
+def test_beside_an_exit_code_what_a_command_printed_makes_no_kind():
+    outputs = [{"stdout": words, "stderr": "", "returncode": 0} for words in ("Saved it", "No changes", "3 files")]
+    assert len(capture_of(*outputs).kinds) == 1

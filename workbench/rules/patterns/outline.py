@@ -62,7 +62,8 @@ class Outliner:
             is_usual = self._usual.issuperset(WORD.findall(key))
             if is_usual or all(map(is_listed, words_of(key))) or (is_record and key[0].islower()):
                 roles[key] = role_of(key)
-        return roles
+        printed = "message" if {"code", "status"}.isdisjoint(roles.values()) else None
+        return {key: printed if role == "printed" else role for key, role in roles.items()}
 
     def _said(self, value: Any, role: str) -> Any:
         if isinstance(value, dict):
