@@ -55,8 +55,10 @@ def attributes(value: Any) -> dict[str, Any] | None:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
         # `__post_init__` may have added to them.
-        held = getattr(value, "__dict__", {})
-        return fields | {name: held[name] for name in held if name not in fields and is_plain(held[name])}
+        for name, part in getattr(value, "__dict__", {}).items():
+            if name not in fields and not name.startswith("_") and is_plain(part):
+                fields[name] = part
+        return fields
     return None
 
 
