@@ -352,3 +352,11 @@ def test_a_turn_that_an_output_guardrail_ends_keeps_its_moment(recorder, caplog)
         run(agent, [("u", {})], hooks=recorder)
     assert [one.ended for one in moments(recorder)] == [True, None]
     assert "was not recorded" not in caplog.text
+
+
+def test_a_class_that_was_found_at_loading_stays_though_one_of_its_fields_is_inexact(recorder, monkeypatch):
+    """The command lends a file's classes only while the capture is read."""
+    run(Agent("a", tools=[returning("t", ACCOUNT)]), CALL, hooks=recorder)
+    capture = wb.load(recorder.path)
+    monkeypatch.delitem(globals(), "Account")
+    assert type(capture.raw(0)) is type(ACCOUNT)

@@ -37,7 +37,9 @@ def read_event(row: dict[str, Any], source: str, line: int | None) -> Event:
         if kind is Record:
             fields.update(output=tagged.decode(row["output"], stand_ins), source=source, line=line, exact=True)
             if stand_ins:
-                fields.update(rebuilt=True, tagged=row["output"])
+                fields["rebuilt"] = True
+            if set(stand_ins) - {tagged.OBJECT}:
+                fields["tagged"] = row["output"]
             if "timestamp" in fields:
                 fields["timestamp"] = datetime.fromisoformat(row["timestamp"]).timestamp()
         event: Event = _checker(kind).validate_python(fields)

@@ -18,6 +18,8 @@ from pydantic import AnyUrl, BaseModel, SecretStr
 from workbench.rules import standins
 from workbench.rules.jsontext import attributes, to_data
 
+OBJECT = "object"
+"""The tag of a value of which only the text is kept."""
 _TAG = "$type"
 _TYPES: dict[str, Any] = {
     "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
@@ -60,7 +62,7 @@ def _tagged(value: Any) -> Any:
     for tag, (kind, write, _) in _TYPES.items():
         if isinstance(value, kind):
             return {_TAG: tag, "value": write(value)}
-    return _instance("object", value, str(value))
+    return _instance(OBJECT, value, str(value))
 
 
 def _instance(tag: str, value: Any, fields: Any) -> dict[str, Any]:
@@ -68,7 +70,10 @@ def _instance(tag: str, value: Any, fields: Any) -> dict[str, Any]:
 
 
 def decode(data: Any, missing: list[str]) -> Any:
-    """The value that `encode` was given. Each class that needed a stand-in is appended to `missing`."""
+    """The value that `encode` was given. Each class that needed a stand-in is appended to `missing`.
+
+    So is `OBJECT`, for each value that is made from its text alone.
+    """
     if type(data) is list:
         return [decode(item, missing) for item in data]
     if type(data) is not dict:
@@ -83,12 +88,12 @@ def decode(data: Any, missing: list[str]) -> Any:
     module, _, name = data.get("class", "").partition(":")
     kind = getattr(sys.modules.get(module), "__dict__", {}).get(name)
     real = _real(kind, value, data.get("set")) if isinstance(kind, type) else None
-    if real is None or tag == "object":
-        missing.append(name)
+    if tag == OBJECT:
+        missing.append(OBJECT)
+        return standins.Opaque(str(value)) if real is None else real
     if real is not None:
         return real
-    if tag == "object":
-        return standins.Opaque(str(value))
+    missing.append(name)
     name = name.rpartition(".")[2]
     if tag == "enum":
         return standins.member(name, *value.popitem())
