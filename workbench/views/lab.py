@@ -4,13 +4,14 @@ import json
 import os
 import secrets
 import shutil
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from jupyterlab.labapp import LabApp
 
 from workbench.captures.problem import Problem
-from workbench.captures.readers.sources import nothing_read, read
+from workbench.captures.readers.sources import files, nothing_read, read
 from workbench.captures.sample import bundled
 from workbench.errors import CaptureError
 from workbench.rules.record import Record
@@ -59,9 +60,9 @@ def serve(capture: str | None, reading: dict[str, Any], folder: Path | None, por
 
 
 def _try_reading(capture: str, reading: dict[str, Any]) -> None:
-    """Raises CaptureError now, while the command can still be corrected. It stops at the first result."""
+    """Raises CaptureError now, while the command can still be corrected. It stops after one file with results."""
     problems = []
-    for entry in read(capture, **reading):
+    for entry in chain.from_iterable(read(file, **reading) for file in files(capture)):
         if isinstance(entry, Record):
             return
         if isinstance(entry, Problem):
