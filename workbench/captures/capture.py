@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from workbench import markup
 from workbench.captures.contents import Contents
 from workbench.captures.kinds import Kinds
-from workbench.captures.masked import Masked, problem_table
+from workbench.captures.masked import Masked, in_last_turn, problem_table
 from workbench.captures.masker import column_of
 from workbench.captures.save import save
 from workbench.rules.leaks import Leaks, find_leaks
@@ -89,18 +89,22 @@ class Capture:
         return self.table(_DEFAULT)
 
     @cached_property
+    def ends_run(self) -> NDArray[np.bool_]:
+        """For each result, whether it is in the last turn of its run in the whole capture."""
+        return in_last_turn(self.masked().table)[self.numbers]
+
+    @cached_property
     def loose_ends(self) -> "pd.Series[bool]":
         """For each result, whether a stop there may be too early though no later turn of its run is here to show it.
 
         Either those turns were left out, or the run has no name and no reply, and another tool follows.
         """
         results = self.results
-        seems_last = results.turn_id == results.groupby("run_id").turn_id.transform("max")
         unnamed = results[results.run.str.startswith(UNNAMED_RUN)]
         following = unnamed.groupby("conversation").tool.shift(-1).fillna(unnamed.tool)
         answered = self.model_calls(_DEFAULT).dropna(subset="reply").turn_id
         unanswered = unnamed.index[(following != unnamed.tool) & ~unnamed.turn_id.isin(answered)]
-        return (seems_last & ~self.masked().in_last_turn[self.numbers]) | results.index.isin(unanswered)
+        return pd.Series((in_last_turn(results) & ~self.ends_run) | results.index.isin(unanswered))
 
     @cached_property
     def problems(self) -> pd.DataFrame:

@@ -95,11 +95,6 @@ class Masked:
         }
         return pd.DataFrame(columns, copy=False)
 
-    @cached_property
-    def in_last_turn(self) -> NDArray[np.bool_]:
-        """Whether each result is in the last turn of its run."""
-        return (self.table.turn_id == self.table.groupby("run_id").turn_id.transform("max")).to_numpy()
-
     def _objection(self, result: Result) -> Objection:
         if result.diagnosis.fault or result.repeats or result.number in self.leaks:
             return gravest([result.fault, result.duplicate, leak_of(result, self.leaks)]) or _NONE
@@ -122,6 +117,11 @@ class Masked:
             "estimated": np.array(given("estimated"), bool),
         }
         return pd.DataFrame(columns)
+
+
+def in_last_turn(results: pd.DataFrame) -> NDArray[np.bool_]:
+    """Whether each of these results is in the last turn that they show of its run."""
+    return (results.turn_id == results.groupby("run_id").turn_id.transform("max")).to_numpy()
 
 
 def parsed_or_text(text: str) -> Any:

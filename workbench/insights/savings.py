@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from workbench.captures.capture import Capture
 from workbench.markup import say
 from workbench.replaying.tables import Tables
 from workbench.rules.reasons import FINALISED, PASSED, REJECTED
+from workbench.rules.record import UNNAMED_RUN
 
 _COSTS = ["model_calls", "tokens", "seconds"]
 _KEYS = ["candidate", "tool"]
@@ -50,7 +52,7 @@ def savings(tables: Tables) -> pd.DataFrame:
     return table.reindex(tables.names, level="candidate").reset_index()
 
 
-def unseen_stops(tables: Tables, loose_ends: "pd.Series[bool]") -> list[str]:
+def unseen_stops(tables: Tables, capture: Capture) -> list[str]:
     """A sentence for each candidate that ends runs where the capture cannot tell whether that is too early."""
-    stops = tables.decisions[tables.courses.isin(FINALISED) & tables.decisions.result.map(loose_ends)]
-    return [say("unseen_stops", name, rows) for name, rows in stops.groupby("candidate", sort=False)]
+    stops = tables.decisions[tables.courses.isin(FINALISED) & tables.decisions.result.map(capture.loose_ends)]
+    return [say("unseen_stops", name, rows, UNNAMED_RUN) for name, rows in stops.groupby("candidate", sort=False)]

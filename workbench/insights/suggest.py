@@ -81,7 +81,7 @@ def _sound_results(capture: Capture) -> pd.DataFrame:
     calls = capture.model_calls(Secrets()).groupby("turn_id")[["last", "reply"]].first()
     table = table.join(calls, "turn_id")
     # Without the model call that followed, a turn is taken to have ended its run if no other came after it.
-    is_last = pd.Series(capture.masked().in_last_turn[capture.numbers])
+    is_last = pd.Series(capture.ends_run)
     table["ends"] = is_last.where(table["last"].isna(), table.pop("last").eq(True))
     # A log that names no conversations either is most likely of many, so its order tells nothing.
     table["ends"] &= ~capture.loose_ends | (capture.results.conversation == capture.results.source)

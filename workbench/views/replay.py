@@ -143,7 +143,7 @@ class Replay(Decided):
     @property
     def warnings(self) -> list[str]:
         """The `notes`, and sentences on runs that end on labelled faults or where an early stop could not be seen."""
-        return [*self.notes, *self.score().warnings().values(), *unseen_stops(self._tables, self.capture.loose_ends)]
+        return [*self.notes, *self.score().warnings().values(), *unseen_stops(self._tables, self.capture)]
 
     def _page(self) -> dict[str, Any]:
         saved = savings_bars(self._tables, self.savings)

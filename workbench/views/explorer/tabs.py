@@ -9,6 +9,7 @@ from workbench.gate.settings import SKIPPABLE
 from workbench.gate.source import source
 from workbench.insights.paths_seen import fields_of, matched
 from workbench.insights.review import kind_ids
+from workbench.insights.savings import unseen_stops
 from workbench.rules.reasons import SCHEMA_MISMATCH
 from workbench.rules.redaction.secrets import PERSONAL_KINDS
 from workbench.views.bars import savings_bars
@@ -21,7 +22,8 @@ from workbench.views.over_time import OverTime
 
 
 def _savings(state: State) -> dict[str, Any]:
-    warnings = state.kept(getattr, state.replay, "warnings", labelled=True)
+    against_labels = state.kept(state.replay.score, labelled=True).warnings().values()
+    warnings = [*against_labels, *state.kept(unseen_stops, state.tables, state.trial.capture)]
     return {"saved": savings_bars(state.tables, state.replay.savings), "warnings": warnings}
 
 
