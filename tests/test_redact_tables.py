@@ -109,15 +109,35 @@ def test_a_secret_column_goes_and_its_neighbours_stay(title, printer, wrap):
         assert redact(text).value == text.replace(first, MARKER).replace(second, MARKER)
 
 
-def test_a_column_goes_from_a_table_that_pandas_has_cut():
-    table = pd.DataFrame({"sku": "SKU-2LXE0X", "a": 1, "b": 2, "password": SECRETS["password"], "age": 3})
-    assert [change.secret for change in redact(table.to_string(max_cols=4)).changes] == SECRETS["password"]
+@pytest.mark.parametrize("wrap", WRAPS, ids=["bare", "in JSON"])
+@pytest.mark.parametrize(
+    "printed",
+    [
+        lambda table: table.to_string(),
+        lambda table: table.set_index("sku").to_string(),
+        lambda table: table.set_index("sku").assign(role="etl", age=3).to_string(max_cols=4),
+        lambda table: table.to_json(orient="split", date_format="iso"),
+        lambda table: table[["sku", "plan", "password"]].to_csv(sep="|", index=False),
+    ],
+)
+def test_a_column_goes_from_a_table_that_is_cut_or_has_dates(printed, wrap):
+    first, second = SECRETS["password"]
+    table = pd.DataFrame({"sku": ["SKU-2LXE0X", "SKU-MAW6QZ"], "plan": "pro2024", "password": [first, second]})
+    text = wrap(printed(table.assign(created=pd.Timestamp("2024-01-26"))))
+    assert redact(text).value == text.replace(first, MARKER).replace(second, MARKER)
 
 
-@pytest.mark.parametrize("printer", ["pandas", "pandas without an index", "rows first", "dump", "duckdb"])
-def test_two_secret_columns_both_go(printer):
+@pytest.mark.parametrize("wrap", WRAPS, ids=["bare", "in JSON"])
+@pytest.mark.parametrize(
+    "printed",
+    [
+        *(PRINTERS[name] for name in ("pandas", "pandas without an index", "rows first", "dump", "duckdb")),
+        lambda table: table.to_string(index=False),
+    ],
+)
+def test_two_secret_columns_both_go(printed, wrap):
     table = pd.DataFrame({"name": ["night job", "etl"], "api_key": SECRETS["api_key"], "id": [7, 8]})
-    redaction = redact(PRINTERS[printer](table.assign(password=SECRETS["password"])))
+    redaction = redact(wrap(printed(table.assign(password=SECRETS["password"]))))
     assert {change.secret for change in redaction.changes} == {*SECRETS["password"], *SECRETS["api_key"]}
 
 
